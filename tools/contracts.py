@@ -1,0 +1,82 @@
+"""A tool's contract: what it takes, what it gives back, and whether a person must approve it.
+
+The model sees only the schema and the observations, so both are written for it to read.
+Nothing here knows about shops.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+
+class ToolError(Exception):
+    """A call that cannot be carried out. The message tells the model what to do about it."""
+
+
+class Arguments(BaseModel):
+    """Strict, because by default pydantic takes `true` for 1 and ignores a misspelt key."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Observation(NamedTuple):
+    """What the model is told after a call."""
+
+    text: str
+    ends_run: bool = False
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[Arguments]
+    result: type[BaseModel]  # str() of a result is the observation
+    run: Callable[[Any], BaseModel]
+    needs_approval: bool = False  # `run` only returns a Draft, which the gate stores
+    ends_run: bool = False  # the ticket goes to a person, with str(result) as the reason
+
+    @property
+    def writes(self) -> bool:
+        return self.needs_approval or self.ends_run
+
+    def schema(self) -> dict[str, Any]:
+        """The tool as a Chat Completions request lists it."""
+        function = {"name": self.name, "description": self.description}
+        return {"type": "function", "function": function | {"parameters": _json(self.arguments)}}
+
+
+def find_tool(tools: Sequence[Tool], name: str) -> Tool:
+    for tool in tools:
+        if tool.name == name:
+            return tool
+    names = ", ".join(tool.name for tool in tools)
+    raise ToolError(f"There is no tool named {name!r}. Use one of: {names}.")
+
+
+def parse_arguments(tool: Tool, text: str) -> Arguments:
+    """Check the model's JSON against the contract, or say how to fix it."""
+    try:
+        return tool.arguments.model_validate_json(text)
+    except ValidationError as error:
+        problems = "; ".join(
+            f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}"
+            for problem in error.errors()[:5]
+        )
+        fields = ", ".join(tool.arguments.model_fields)
+        raise ToolError(
+            f"Bad arguments {text[:200]} ({problems}). "
+            f"Call {tool.name} again with a JSON object that has these keys: {fields}."
+        ) from None
+
+
+@cache
+def _json(arguments: type[Arguments]) -> dict[str, Any]:
+    schema = arguments.model_json_schema()
+    # pydantic's titles only repeat the names, and every request would pay for them.
+    for part in (schema, *schema["properties"].values()):
+        part.pop("title", None)
+    return schema

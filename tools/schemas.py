@@ -1,0 +1,79 @@
+"""The arguments and results of the five support tools.
+
+Each result prints as plain sentences. That text is the observation, and a small model does far
+better with a sentence it can pass on than with JSON it has to interpret.
+"""
+
+from pydantic import BaseModel, Field
+
+from tools.contracts import Arguments
+from tools.proposal import Proposal, dollars
+from tools.shop import Article, Order
+
+
+class OrderArguments(Arguments):
+    order_id: str = Field(min_length=1, description="The order number, as the ticket gives it.")
+
+
+class ItemArguments(OrderArguments):
+    items: list[str] = Field(min_length=1, description="Item names, as the order lists them.")
+
+
+class SearchArguments(Arguments):
+    query: str = Field(min_length=1, description="A few keywords.")
+
+
+class HandOverArguments(Arguments):
+    reason: str = Field(min_length=1, description="Why a person is needed.")
+
+
+class OrderFound(BaseModel):
+    order: Order
+
+    def __str__(self) -> str:
+        order, day = self.order, self.order.delivery_date
+        on = f" on {day:%B} {day.day}, {day.year}" if day else ""
+        due = f"is expected{on}" if day else "has no delivery date yet"
+        status = {
+            "processing": f"is still processing, has not shipped, and {due}",
+            "shipped": f"has shipped and {due}",
+            "delivered": f"was delivered{on}",
+            "cancelled": "was cancelled",
+        }[order.status]
+        items = ", ".join(f"{item.name} ({dollars(item.price_cents)})" for item in order.items)
+        total = dollars(sum(item.price_cents for item in order.items))
+        return f"Order {order.order_id} {status}. It contains: {items}. The total is {total}."
+
+
+class ArticlesFound(BaseModel):
+    articles: list[Article]
+
+    def __str__(self) -> str:
+        found = " ".join(f"[{article.title}] {article.body}" for article in self.articles)
+        return found or "No help article answers this. A person has to."
+
+
+class Verdict(BaseModel):
+    item: str
+    eligible: bool
+    reason: str
+    earlier: Proposal | None = None
+
+    def __str__(self) -> str:
+        can = "can" if self.eligible else "cannot"
+        return f"The {self.item} {can} be refunded because {self.reason}."
+
+
+class Eligibility(BaseModel):
+    order_id: str
+    verdicts: list[Verdict]
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self.verdicts))
+
+
+class HandOver(BaseModel):
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason

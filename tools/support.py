@@ -1,0 +1,128 @@
+"""The five support tools, bound to one ticket so that they act for its customer only."""
+
+from tools.contracts import Tool, ToolError
+from tools.ledger import Ledger
+from tools.policy import REFUND_DAYS, why_not_refundable
+from tools.proposal import Draft, dollars
+from tools.schemas import (
+    ArticlesFound,
+    Eligibility,
+    HandOver,
+    HandOverArguments,
+    ItemArguments,
+    OrderArguments,
+    OrderFound,
+    SearchArguments,
+    Verdict,
+)
+from tools.search import search
+from tools.shop import Item, Order, Shop
+from tools.ticket import Ticket
+
+ESCALATE_TO_HUMAN = Tool(
+    "escalate_to_human",
+    "Hand the ticket to a person and stop.",
+    HandOverArguments,
+    HandOver,
+    lambda arguments: HandOver(reason=arguments.reason),
+    ends_run=True,
+)
+
+
+def support_tools(shop: Shop, ticket: Ticket, ledger: Ledger) -> list[Tool]:
+    customer = shop.customer(ticket.customer_id)
+    customer_id = customer.customer_id if customer else ""
+    cleared: set[tuple[str, str]] = set()  # what refund_eligibility said yes to in this run
+
+    def find_order(order_id: str) -> Order:
+        if order := shop.order(customer_id, order_id):
+            return order
+        raise ToolError(
+            f"Order {order_id} was not found on this account. Please check the order number."
+        )
+
+    def judge(order: Order, item: Item) -> Verdict:
+        reason = why_not_refundable(order, item, shop.today)
+        if earlier := ledger.proposal_for(customer_id, order.order_id, item.name):
+            reason = (
+                f"a refund of {dollars(earlier.amount_cents)} "
+                + {
+                    "pending": "is already waiting for approval",
+                    "paid": "was already paid",
+                    "denied": "was already declined by our team",
+                }[earlier.status]
+            )
+        yes = f"it is within the {REFUND_DAYS}-day refund window"
+        return Verdict(item=item.name, eligible=not reason, reason=reason or yes, earlier=earlier)
+
+    def order_lookup(arguments: OrderArguments) -> OrderFound:
+        return OrderFound(order=find_order(arguments.order_id))
+
+    def kb_search(arguments: SearchArguments) -> ArticlesFound:
+        return ArticlesFound(articles=search(shop.articles, arguments.query))
+
+    def refund_eligibility(arguments: ItemArguments) -> Eligibility:
+        order = find_order(arguments.order_id)
+        verdicts = [judge(order, item) for item in _find_items(order, arguments.items)]
+        cleared.update((order.order_id, verdict.item) for verdict in verdicts if verdict.eligible)
+        return Eligibility(order_id=order.order_id, verdicts=verdicts)
+
+    def issue_refund(arguments: ItemArguments) -> Draft:
+        order = find_order(arguments.order_id)
+        items = _find_items(order, arguments.items)
+        for item in items:
+            if (order.order_id, item.name) not in cleared:
+                raise ToolError(
+                    f"Nothing was refunded: refund_eligibility has not said yes to the {item.name}."
+                    " Check first, and refund only the items that it allows."
+                )
+        return Draft(
+            customer_id=customer_id,
+            order_id=order.order_id,
+            items=[item.name for item in items],
+            amount_cents=sum(item.price_cents for item in items),
+        )
+
+    return [
+        Tool(
+            "order_lookup",
+            "Get an order's status, delivery date, items and prices.",
+            OrderArguments,
+            OrderFound,
+            order_lookup,
+        ),
+        Tool(
+            "kb_search",
+            "Search the help articles for the answer to a general question.",
+            SearchArguments,
+            ArticlesFound,
+            kb_search,
+        ),
+        Tool(
+            "refund_eligibility",
+            "Check whether items of an order can be refunded, and why.",
+            ItemArguments,
+            Eligibility,
+            refund_eligibility,
+        ),
+        Tool(
+            "issue_refund",
+            "Request a refund of items that refund_eligibility allowed. A person must approve it.",
+            ItemArguments,
+            Draft,
+            issue_refund,
+            needs_approval=True,
+        ),
+        ESCALATE_TO_HUMAN,
+    ]
+
+
+def _find_items(order: Order, names: list[str]) -> list[Item]:
+    """The named items, each once however often it was named."""
+    wanted = {name.strip().lower() for name in names}
+    if unknown := wanted - {item.name.lower() for item in order.items}:
+        listed = ", ".join(item.name for item in order.items)
+        raise ToolError(
+            f"Order {order.order_id} has no item named {min(unknown)!r}. Use these names: {listed}."
+        )
+    return [item for item in order.items if item.name.lower() in wanted]
