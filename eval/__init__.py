@@ -1,0 +1,1 @@
+"""The cases, their checks, and a runner that grades any callable agent."""
