@@ -1,0 +1,136 @@
+"""Reading ticket files. JSON is read here; CSV and email are left to `agent/importers.py`."""
+
+import json
+import re
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tools.files import InputError, field_name, read_json, reading, validate
+from tools.ticket import Ticket
+
+# What help desks call each field. The first name that has a value wins.
+NAMES = {
+    "ticket_id": ["ticket_id", "id", "ticket_number", "number"],
+    "subject": ["subject", "title"],
+    "body": ["body", "description_text", "description", "message", "text"],
+    "customer_id": [
+        *["customer_id", "requester_email", "customer_email", "primary_customer_email"],
+        *["email", "from", "requester_id"],
+    ],
+    "order_id": ["order_id", "order_number", "order"],
+}
+
+# Where in the file, and what stood there: a ticket's fields, or why they could not be read.
+Entries = Iterator[tuple[str, Any]]
+
+
+def read_tickets(path: Path) -> Iterator[Ticket | InputError]:
+    """Every ticket in a file. Errors are yielded, not raised, so one bad entry loses no others."""
+    count = 0
+    try:
+        with reading(path):
+            for where, entry in _entries(path):
+                count += 1
+                try:
+                    yield _ticket(entry, where)
+                except InputError as error:
+                    yield error
+        if not count:
+            yield InputError(f"{path}: holds no tickets.")
+    except InputError as error:
+        yield InputError(f"{error} Nothing after entry {count} was read.") if count else error
+
+
+def _entries(path: Path) -> Entries:
+    match path.suffix.lower():
+        case ".json":
+            yield from _json(path)
+        case ".jsonl" | ".ndjson":
+            yield from _json_lines(path)
+        case ".csv" | ".tsv":
+            yield from _importers(path).read_csv(path)
+        case ".eml":
+            yield from _importers(path).read_email(path)
+        case _:
+            raise InputError(f"{path}: expected a .json, .jsonl, .csv, .tsv or .eml file.")
+
+
+def _importers(where: object) -> Any:
+    try:
+        return import_module("agent.importers")
+    except ModuleNotFoundError:
+        raise InputError(f"{where}: reading this needs agent/importers.py.") from None
+
+
+def _json(path: Path) -> Entries:
+    data = read_json(path)
+    if isinstance(data, dict):
+        for key, value in data.items():
+            if field_name(key) in ("tickets", "ticket") and isinstance(value, list | dict):
+                data = value
+    if isinstance(data, list):
+        yield from ((f"{path}, entry {n}", entry) for n, entry in enumerate(data, 1))
+    else:
+        yield str(path), data
+
+
+def _json_lines(path: Path) -> Entries:
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            if line.strip():
+                try:
+                    entry = json.loads(line)
+                except (ValueError, RecursionError) as error:
+                    entry = InputError(f"not valid JSON: {getattr(error, 'msg', error)}")
+                yield f"{path}, line {number}", entry
+
+
+def _ticket(entry: Any, where: str) -> Ticket:
+    if isinstance(entry, InputError):
+        raise InputError(f"{where}: {entry}")
+    if not isinstance(entry, dict):
+        raise InputError(f'{where}: expected a ticket like {{"body": "…"}}, got {entry!r:.60}')
+    given = _given(entry, where)
+    fields = {
+        field: next((given[name] for name in names if name in given), "")
+        for field, names in NAMES.items()
+    }
+    for field in ("ticket_id", "customer_id", "order_id"):
+        # Spreadsheets and data frames turn the id 1001 into 1001.0.
+        if whole := re.fullmatch(r"(\d+)\.0+", str(fields[field]).strip()):
+            fields[field] = whole[1]
+    if later := [text for text in _conversation(given, where) if text != fields["body"]]:
+        fields["body"] = "\n\n".join([str(fields["body"]), *later]).strip()
+    if fields["body"] == "":
+        raise InputError(f"{where}, body: missing or empty. Give it as {', '.join(NAMES['body'])}.")
+    return validate(Ticket, fields, where)
+
+
+def _given(entry: dict[str, Any], where: str) -> dict[str, Any]:
+    """The fields that have a value, with {"requester": {"email": …}} as `requester_email`."""
+    given: dict[str, Any] = {}
+    for key, value in entry.items():
+        inner = value.items() if isinstance(value, dict) else [("", value)]
+        for inner_key, item in inner:
+            name = field_name(f"{key} {inner_key}").strip("_")
+            if item is None or (isinstance(item, str) and not item.strip()):
+                continue
+            if given.setdefault(name, item) != item and any(name in n for n in NAMES.values()):
+                raise InputError(f"{where}, {name}: given twice, with different values.")
+    return given
+
+
+def _conversation(given: dict[str, Any], where: str) -> Iterator[str]:
+    """What the customer wrote in Zendesk's `comments` or Help Scout's `threads`, but not staff."""
+    requester = given.get("requester_id")
+    for key in ("comments", "threads", "embedded_threads"):
+        for post in given[key] if isinstance(given.get(key), list) else []:
+            if not isinstance(post, dict) or not isinstance(text := post.get("body"), str):
+                continue
+            if key != "comments":
+                if post.get("type", "customer") == "customer":
+                    yield _importers(where).html_text(text)
+            elif post.get("public", True) and requester in (None, post.get("author_id", requester)):
+                yield text
