@@ -1,0 +1,70 @@
+"""The approval gate: every tool call of a run passes through here.
+
+A tool that needs approval only drafts what it would do. The gate stores the draft and the run
+carries on, so no conversation ever waits on a person. Their side is in `approval.py`.
+"""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from tools.contracts import Observation, Tool, ToolError, find_tool, parse_arguments
+from tools.ledger import Ledger
+from tools.proposal import Draft, Proposal
+from tools.ticket import Ticket
+
+
+class Call(BaseModel):
+    """One tool call, as it went."""
+
+    name: str
+    arguments: str
+    observation: str
+    ok: bool
+    result: BaseModel | None = Field(None, exclude=True)
+
+
+class Gate:
+    def __init__(
+        self, tools: Sequence[Tool], ticket: Ticket, ledger: Ledger, shop: str = ""
+    ) -> None:
+        self.tools, self.ticket, self.ledger, self.shop = tools, ticket, ledger, shop
+        self.calls: list[Call] = []
+        self.proposal_ids: list[str] = []
+        self.handed_over: str | None = None  # the reason, once a person has the ticket
+
+    def execute(self, name: str, arguments: str) -> Observation:
+        """Carry out one call. A bad one is an observation too, so the model can mend it."""
+        result = None
+        try:
+            if self.handed_over is not None:
+                raise ToolError("Not run: a person has this ticket now.")
+            tool = find_tool(self.tools, name)
+            result = self.run_tool(tool, parse_arguments(tool, arguments))
+            text = str(result)
+        except ToolError as error:
+            text = str(error)
+        ok = result is not None
+        self.calls.append(
+            Call(name=name, arguments=arguments, observation=text, ok=ok, result=result)
+        )
+        return Observation(text, ends_run=self.handed_over is not None)
+
+    def run_tool(self, tool: Tool, arguments: BaseModel) -> BaseModel:
+        result = tool.result.model_validate(tool.run(arguments))
+        if tool.needs_approval:
+            result = self.ledger.propose(
+                Draft.model_validate(result), self.ticket.ticket_id, self.shop
+            )
+            self.proposal_ids.append(result.id)
+        if tool.ends_run:
+            self.hand_over(str(result))
+        return result
+
+    def hand_over(self, reason: str) -> None:
+        self.ledger.escalate(self.ticket, reason, self.proposal_ids)
+        self.handed_over = reason
+
+    def proposals(self) -> list[Proposal]:
+        """What this run proposed, as the ledger has it now."""
+        return [self.ledger.get(proposal_id) for proposal_id in self.proposal_ids]
