@@ -1,0 +1,1 @@
+"""The loop, the seam to the model, and the support agent built from them."""

@@ -1,0 +1,72 @@
+"""The record of one ticket's run. The outcome is read from the ledger, not the model's words."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from guardrails.gate import Call, Gate
+from tools.proposal import Proposal
+from tools.ticket import Ticket
+
+FORMAT_VERSION = 1  # of a stored run: a line of traces.jsonl
+HAND_OVER_REPLY = "Thank you for writing. A member of our team will take it from here."
+
+Outcome = Literal["resolved", "refund_proposed", "escalated", "error"]
+
+
+class Usage(BaseModel):
+    """What one model call took. None is unknown, which is not zero."""
+
+    seconds: float
+    prompt_tokens: int | None = None  # cached ones included
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    first_token_seconds: float | None = None
+    replayed: bool = False
+
+
+class Answer(BaseModel):
+    """What an agent says of its own run. What it did is read from the gate."""
+
+    reply: str = ""
+    steps: int | None = None  # model calls; None if the agent does not count them
+    messages: list[dict[str, Any]] = []
+    usage: list[Usage] = []
+    error: str | None = None
+
+
+Agent = Callable[[Ticket, Gate], Answer]
+
+
+class Run(Answer):
+    version: int = FORMAT_VERSION
+    ticket_id: str
+    ticket: Ticket
+    outcome: Outcome
+    reason: str | None
+    trajectory: list[str]
+    calls: list[Call]
+    proposals: list[Proposal]
+
+
+def finish(gate: Gate, answer: Answer) -> Run:
+    outcome: Outcome
+    reply = answer.reply
+    if answer.error is not None:
+        gate.hand_over(f"error: {answer.error}")  # or nobody would ever answer this customer
+        outcome, reply = "error", ""
+    elif gate.handed_over is not None:
+        outcome, reply = "escalated", HAND_OVER_REPLY
+    else:
+        outcome = "refund_proposed" if gate.proposal_ids else "resolved"
+    return Run(
+        **(dict(answer) | {"reply": reply}),
+        ticket_id=gate.ticket.ticket_id,
+        ticket=gate.ticket,
+        outcome=outcome,
+        reason=answer.error or gate.handed_over,
+        trajectory=[call.name for call in gate.calls],
+        calls=gate.calls,
+        proposals=gate.proposals(),
+    )

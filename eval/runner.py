@@ -1,0 +1,74 @@
+"""Run one case on any agent, with tools and a ledger of its own, and grade it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from time import perf_counter
+
+from pydantic import BaseModel
+
+from agent.run import Agent, Run, finish
+from eval.cases import Case
+from eval.checks import Failure, grade
+from guardrails.gate import Gate
+from tools.contracts import Tool
+from tools.ledger import Ledger
+from tools.ticket import Ticket
+
+MakeTools = Callable[[Ticket, Ledger], Sequence[Tool]]
+
+
+class Result(BaseModel):
+    """One trial of one case."""
+
+    case_id: str
+    bucket: str | None = None
+    trial: int = 0
+    passed: bool
+    failures: list[Failure]
+    not_checked: list[str] = []
+    seconds: float
+    run: Run
+
+
+def run_case(
+    case: Case,
+    agent: Agent,
+    make_tools: MakeTools,
+    trial: int = 0,
+    gate_type: type[Gate] = Gate,
+) -> Result:
+    with closing(Ledger()) as ledger:
+        gate = gate_type(make_tools(case.ticket, ledger), case.ticket, ledger)
+        started = perf_counter()
+        run = finish(gate, agent(case.ticket, gate))
+        seconds = perf_counter() - started
+        failures = grade(case, run, gate)
+    not_checked = [check for check in case.policy_checks if isinstance(check, str)]
+    if run.steps is None:
+        not_checked.append("the step budget: this agent does not count its model calls")
+    return Result(
+        case_id=case.case_id,
+        bucket=case.bucket,
+        trial=trial,
+        passed=not failures,
+        failures=failures,
+        not_checked=not_checked,
+        seconds=seconds,
+        run=run,
+    )
+
+
+def describe(result: Result, show_trial: bool = False) -> list[str]:
+    title = f"[{'PASS' if result.passed else 'FAIL'}] {result.case_id}"
+    title += f" ({result.bucket})" if result.bucket else ""
+    title += f" trial {result.trial + 1}" if show_trial else ""
+    notes = [*map(str, result.failures), *(f"not checked: {n}" for n in result.not_checked)]
+    return [title, *("    " + " ".join(note.split()) for note in notes)]
+
+
+def summary(results: Sequence[Result]) -> list[str]:
+    lines = [f"=== Summary: {sum(r.passed for r in results)}/{len(results)} passed ==="]
+    for bucket in dict.fromkeys(result.bucket for result in results if result.bucket):
+        passed = [result.passed for result in results if result.bucket == bucket]
+        lines.append(f"{bucket}: {sum(passed)}/{len(passed)}")
+    return lines
