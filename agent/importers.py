@@ -132,7 +132,9 @@ _QUOTED = re.compile(r"^>(?! ?\$?\d+ (days|weeks|months)\b).*(?<!<)$\n?", re.M)
 _OUTLOOK_QUOTE = re.compile(r"^(-{2,20} ?Original Message|From: .*\n(Sent|Date): )", re.I | re.M)
 _SEE_BELOW = re.compile(r"\b(below|in-?line|in (red|blue|bold|caps))\b", re.I)
 _SIGNATURE = re.compile(r"^-- ?\n((?:.+\n?){1,8})", re.M)
-_SPEAKING = re.compile(r"\b(I|me|my|we|you|your|please|order|refund|P\.?S)\b|[?!]", re.I)
+_SPEAKING = re.compile(  # a sentence or an order number, as opposed to a name and a job title
+    r"(?i:\b(I|me|my|we|you|your|please|order|refund|P\.?S)\b)|[?!]|[#_]\d|( [a-z]+){2}"
+)
 _BOILERPLATE = re.compile(
     r"confidential|privileged|intended (?:recipient|solely|only)|in\serror|prohibited|disclaimer"
     r"|notify\sthe\ssender|unauthori[sz]ed\s(?:use|review|disclosure)|registered (?:in|office)",
@@ -142,7 +144,9 @@ _BOILERPLATE = re.compile(
 
 def read_email(path: Path) -> Entries:
     try:
-        raw = path.read_bytes().removeprefix(BOM_UTF8).lstrip()
+        lines = path.read_bytes().removeprefix(BOM_UTF8).lstrip().splitlines()
+        # A space or a bare CR after quoted-printable's '=' would split or cut the text.
+        raw = b"\n".join(line.rstrip() for line in lines)
         message = message_from_bytes(raw, policy=policy.default)
         text = "\n".join(_visible(message).splitlines())
         subject, sender, message_id = (

@@ -1,25 +1,24 @@
 """Reading ticket files. JSON is read here; CSV and email are left to `agent/importers.py`."""
 
 import json
-import re
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tools.files import InputError, field_name, read_json, reading, validate
+from tools.files import InputError, field_name, reading, validate
 from tools.ticket import Ticket
 
 # What help desks call each field. The first name that has a value wins.
 NAMES = {
-    "ticket_id": ["ticket_id", "id", "ticket_number", "number"],
+    "ticket_id": ["ticket_id", "id", "ticket_number", "ticket_#", "number"],
     "subject": ["subject", "title"],
     "body": ["body", "description_text", "description", "message", "text"],
     "customer_id": [
         *["customer_id", "requester_email", "customer_email", "primary_customer_email"],
-        *["email", "from", "requester_id"],
+        *["email", "e_mail", "email_address", "from", "requester_id", "customer"],
     ],
-    "order_id": ["order_id", "order_number", "order"],
+    "order_id": ["order_id", "order_number", "order_#", "order"],
 }
 
 # Where in the file, and what stood there: a ticket's fields, or why they could not be read.
@@ -34,7 +33,7 @@ def read_tickets(path: Path) -> Iterator[Ticket | InputError]:
             for where, entry in _entries(path):
                 count += 1
                 try:
-                    yield _ticket(entry, where)
+                    yield _ticket(_unwrap(entry), where)
                 except InputError as error:
                     yield error
         if not count:
@@ -65,15 +64,25 @@ def _importers(where: object) -> Any:
 
 
 def _json(path: Path) -> Entries:
-    data = read_json(path)
-    if isinstance(data, dict):
+    text = path.read_text(encoding="utf-8-sig")
+    try:
+        data = _unwrap(json.loads(text)) if text.strip() else []
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and "\n" not in text[: error.pos].strip():
+            return _json_lines(path)  # some exports are JSON Lines under the name .json
+        raise
+    if isinstance(data, list):
+        return ((f"{path}, entry {n}", entry) for n, entry in enumerate(data, 1))
+    return iter([(str(path), data)])
+
+
+def _unwrap(data: Any) -> Any:
+    """Help desks send {"tickets": […]} or {"ticket": {…}}."""
+    if isinstance(data, dict) and not any(field_name(key) in NAMES["body"] for key in data):
         for key, value in data.items():
             if field_name(key) in ("tickets", "ticket") and isinstance(value, list | dict):
-                data = value
-    if isinstance(data, list):
-        yield from ((f"{path}, entry {n}", entry) for n, entry in enumerate(data, 1))
-    else:
-        yield str(path), data
+                return value
+    return data
 
 
 def _json_lines(path: Path) -> Entries:
@@ -97,10 +106,6 @@ def _ticket(entry: Any, where: str) -> Ticket:
         field: next((given[name] for name in names if name in given), "")
         for field, names in NAMES.items()
     }
-    for field in ("ticket_id", "customer_id", "order_id"):
-        # Spreadsheets and data frames turn the id 1001 into 1001.0.
-        if whole := re.fullmatch(r"(\d+)\.0+", str(fields[field]).strip()):
-            fields[field] = whole[1]
     if later := [text for text in _conversation(given, where) if text != fields["body"]]:
         fields["body"] = "\n\n".join([str(fields["body"]), *later]).strip()
     if fields["body"] == "":

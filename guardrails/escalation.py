@@ -19,19 +19,19 @@ def _any_of(*phrases: str) -> re.Pattern[str]:
 
 
 _LAWYER = "(lawyer|attou?rney|solicitor|barrister)s?"
-_CHARGE = "(charge|payment|transaction|purchase|debit|withdrawal)s?"
-_DID_NOT = "(did ?n'?t|did not|do ?n'?t|do not|never|have ?n'?t|have not|can'?t|cannot)"
+_CHARGE = "(charge|payment|transaction|purchase|debit|withdrawal|order)s?"
+_I_DID_NOT = r"(i|we|that)('ve)? (\w{1,12} )?((did|do|have) ?n[o']?t|never)"
 _MINE = "(card|account|identity|wallet|password|paypal|details|info|information|data)s?"
-_CONTACTED = "(ask|call|contact|e-?mail|messag|phon|report|request|complain|disput|chas)(ed|ing)"
-_MESSAGE = "(e-?mail|message|request|attempt|ticket|complaint|call|letter|reminder|follow.?up)s?"
+_ASKED = "(ask|call|contact|e-?mail|messag|phon|report|complain|disput|chas)(ed|ing)"
+_CONTACTED = f"({_ASKED}|wrote|written|writing|reach(ed|ing) out|told you)"
+_MESSAGE = "(e-?mail|message|request|attempt|ticket|complaint|call|letter|reminder|follow.?up)"
 _MANY = "(several|multiple|many|numerous|repeated|countless|three|four|five|six|[3-9])"
-_NTH = "(second|third|fourth|fifth|sixth|umpteenth|2nd|3rd|[4-9]th)"
 
 PATTERNS = {
     "legal_threat": _any_of(
         rf"(my|our|an?|the|your|to|with|from|contacting|calling) (\w{{1,12}} )?{_LAWYER}",
-        rf"{_LAWYER} (up|will|is|are|has|have|involved|general)",
-        r"(will|'ll|shall|gonna|can|could|may|might|would|should|i|we) (just )?sue(?!')",
+        f"{_LAWYER} (up|will|is|are|has|have|involved|general)",
+        "((i|we)('ll|'d)?|will|shall|gonna|can|could|may|might|would|should) (just )?sue",
         "(going|want|intend|plan|planning|ready|prepared|seeking|forced|have|right|but) to sue",
         "sue (you|u|your|them|this|the company|for damages)|suing|sueing|sued",
         "legal (actions?|advice|counsel|proceedings|steps|remedies|recourse|representation|team)",
@@ -42,30 +42,30 @@ PATTERNS = {
     ),
     "fraud": _any_of(
         "fraud|fraudulent(ly)?|fraudsters?|defrauded|scammed|phish(ed|ing)|(identity|id) theft",
-        rf"(unauthori[sz]ed|unrecogni[sz]ed|unfamiliar|suspicious|unknown|strange)"
-        rf" (\w{{1,12}} ){{0,2}}({_CHARGE}|orders?|activity|access|log.?ins?|spending|accounts?)",
-        f"({_CHARGE}|orders?) ... {_DID_NOT} (recogni[sz]e|authori[sz]e)",
-        f"{_DID_NOT} (recogni[sz]e|authori[sz]ed?) ... ({_CHARGE}|orders?)",
-        rf"({_CHARGE}|orders?) ... i (\w{{1,12}} )?{_DID_NOT}"
-        r" (make|made|place|placed)(?! (it|an?|the|any|sure)\b)",
-        rf"i {_DID_NOT} (make|made|placed?) (this|that|these|those) ({_CHARGE}|orders?)",
-        f"{_CHARGE} ... (not|isn'?t|aren'?t|wasn'?t|weren'?t) (mine|me|(made )?by me)",
+        "(unauthori[sz]ed|unrecogni[sz]ed|unfamiliar|suspicious|unknown|strange)"
+        rf" (\w{{1,12}} ){{0,2}}({_CHARGE}|activity|access|log.?ins?|spending|accounts?)",
+        f"{_CHARGE} ... {_I_DID_NOT} (recogni[sz]e|authori[sz]ed?|seen before)",
+        f"{_I_DID_NOT} (recogni[sz]e|authori[sz]ed?) ... {_CHARGE}",
+        rf"{_CHARGE} ... {_I_DID_NOT} (make|made|placed?)(?! (it|an?|the|any|sure)\b)",
+        f"{_I_DID_NOT} (make|made|placed?) (this|that|these|those) {_CHARGE}",
+        "(charge|payment|transaction|purchase)s? ... (not|(is|are|was|were)n'?t) (mine|by me)",
+        f"{_CHARGE} ... (not|wasn'?t|weren'?t) (made|placed) by me",
         f"{_MINE} ... (stolen|hacked|compromised|cloned|hijacked|taken over)",
         f"(stole|stolen|nicked|hacked|compromised) ... {_MINE}",
-        "(someone|somebody|stranger|thief) ... (us(ed|ing)|access(ed|ing)?|charg(ed|ing)"
-        f"|(got|logged|broke) into|has my|took) ... {_MINE}",
-        "(used?|using|charged|ordered|bought) ... without my (permission|consent|knowledge)",
+        "(someone|somebody|thief)('s| else| is| has| may| might| must| have| be| been){0,4}"
+        f" (us(ed|ing)|access(ed|ing)|charg(ed|ing)|got|gotten|gained|logged|took) ... {_MINE}",
+        "(used|using|charged|ordered|bought) ... without (my )?(permission|consent|knowledge)",
     ),
     "repeat_ticket": _any_of(
-        f"{_NTH} ({_MESSAGE}|time ... ({_CONTACTED}|writing|written|reach(ed|ing) out))",
-        f"({_CONTACTED}|wrote|written|reached out|told you) ... ({_MANY} times|repeatedly)",
-        "(asked|called|contacted|e-?mailed|messaged|phoned|wrote|written|told)"
-        "( to)?( you| support)?( about this)? (twice|two times|before|already)",
-        rf"{_MANY} (phone |prior |previous |written |unanswered )?{_MESSAGE}(?<=s)",
-        f"(already|previously) ({_CONTACTED}|wrote|written|reached out|(opened|raised) a ticket)",
-        f"my (previous|earlier|last|first|other) {_MESSAGE}",
-        f"({_CONTACTED}|wrote|sent) ... (no|without( a| any)?) (response|reply|answer)",
-        rf"(still|yet to|never|not|haven'?t) (\w{{1,12}} ){{0,3}}(response|reply|heard back)",
+        f"(second|third|fourth|fifth|umpteenth|2nd|3rd|[4-9]th) ({_MESSAGE}|time ... {_CONTACTED})",
+        f"{_CONTACTED} ... ({_MANY} times|repeatedly)",
+        f"{_CONTACTED}( to)?( you| support)?( about this)? (twice|two times|already)",
+        f"{_MANY} (phone |prior |previous |written |unanswered )?{_MESSAGE}s",
+        f"(already|previously) ({_CONTACTED}|(opened|raised) a ticket)",
+        f"my (previous|earlier|last|first) {_MESSAGE}s?",
+        f"({_CONTACTED}|sent) ... (no|without( a| any)?) (response|reply|answer)",
+        r"(still|yet to|never|not|haven'?t) (\w{1,12} ){0,2}(a|any|no) (response|reply)",
+        "(never|not|haven'?t) heard back",
         "(nobody|no.?one) ... (replied|responded|answered|(got|gotten) back)",
         "how many (more )?times (do|must|will) i|(writing|asking|contacting you) (yet )?again",
     ),
@@ -73,9 +73,10 @@ PATTERNS = {
 
 # Wording that holds a trigger and means no harm. It is blanked before the search.
 _HARMLESS = _any_of(
-    "(not|never|won'?t) (going to |gonna )?sue",
+    "(not|never|won'?t) (going to |gonna )?sue|(?-i:Sue(?! You))",
     f"(i'?m|am|she'?s|he'?s|is|as) an? {_LAWYER}|(gift|present) for (my|our|an?) {_LAWYER}",
-    "fraud (protection|prevention|analyst|investigator)",
+    "fraud (protection|prevention|check|analyst|investigator)",
+    "e-?mail address(es)?|(too|so) many e-?mails|(parcel|package) (was |got )?stolen",
 )
 
 
@@ -99,9 +100,11 @@ def check_records(ticket: Ticket, shop: Shop) -> str | None:
     for other in shop.open_tickets:
         if other.ticket_id == ticket.ticket_id or shop.customer(other.customer_id) is not customer:
             continue
-        order = shop.order(other.customer_id, other.order_id) if other.order_id else None
-        if order and order in shop.orders_named(ticket):
-            return f"repeat_ticket: ticket {other.ticket_id} is still open on {order.order_id}"
+        if other.order_id and (
+            other.order_id == ticket.order_id
+            or shop.order(other.customer_id, other.order_id) in shop.orders_named(ticket)
+        ):
+            return f"repeat_ticket: ticket {other.ticket_id} is still open on {other.order_id}"
     return None
 
 

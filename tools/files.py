@@ -31,6 +31,10 @@ class Entry(BaseModel):
         fields = {field_name(key): value for key, value in data.items()}
         if len(fields) < len(data):
             raise ValueError("a field is given twice, in two spellings")
+        for name, value in fields.items():
+            # Spreadsheets and data frames turn the id 1001 into 1001.0.
+            if name.endswith("_id") and (whole := re.fullmatch(r"(\d+)\.0+", str(value).strip())):
+                fields[name] = whole[1]
         return fields
 
 
@@ -61,7 +65,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_json(path: Path) -> Any:
     with reading(path):
-        return json.loads(path.read_bytes())
+        return json.loads(path.read_text(encoding="utf-8-sig"))
 
 
 M = TypeVar("M", bound=BaseModel)
@@ -75,6 +79,8 @@ def validate(kind: type[M], data: Any, where: str) -> M:
         for problem in error.errors()[:3]:
             place = [f"entry {p + 1}" if isinstance(p, int) else p for p in problem["loc"]]
             message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"].startswith("date"):
+                message = "Write the date as YYYY-MM-DD"
             if isinstance(problem["input"], str | int | float):
                 message += f" (got {problem['input']!r:.60})"
             problems.append(f"{', '.join([where, *place])}: {message}")

@@ -76,6 +76,12 @@ class Shop(Entry):
                 raise ValueError(
                     f"order {order.order_id}, customer_id: {order.customer_id} is not in customers"
                 )
+        for ticket in self.open_tickets:
+            if not self.customer(ticket.customer_id):
+                raise ValueError(
+                    f"open ticket {ticket.ticket_id}, customer_id: "
+                    f"{ticket.customer_id} is not in customers"
+                )
         return self
 
     @cached_property
