@@ -1,0 +1,98 @@
+"""Any OpenAI-compatible server, through the openai SDK, which also retries a passing 429 or 500.
+
+Here a failed request becomes one of two errors: this ticket's, or the whole run's.
+"""
+
+import json
+import os
+import re
+
+import openai
+
+from agent.model import Backend, Json, ModelError, SetupError, TooLong
+from agent.wire import clean_reply, clean_request
+
+_ADVICE = {
+    "key": "The server refused the key. Set OPENAI_API_KEY to a key for OPENAI_BASE_URL.",
+    "credit": "The account has no credit. Add some, or use another key.",
+    "model": "The server has no such model or address. Check --model and OPENAI_BASE_URL.",
+    "tools": "This model cannot call tools as set up. Choose another, or see docs/providers.md.",
+}
+
+
+def connect(timeout: float) -> Backend:
+    key, url = os.environ.get("OPENAI_API_KEY", "").strip(), os.environ.get("OPENAI_BASE_URL")
+    if not key and not url:
+        raise SetupError("Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
+    if not (key.isascii() and key.isprintable()):
+        raise SetupError("OPENAI_API_KEY holds a character that no key has. Copy it again.")
+    if url and not re.match(r"https?://[^\s/]+(?<!:)(/\S*)?$", url):
+        raise SetupError("OPENAI_BASE_URL must be an address that starts with http:// or https://.")
+    # Local servers want no key, but the SDK insists on one.
+    client = openai.OpenAI(api_key=key or "none", base_url=url or None, timeout=timeout)
+
+    def hide_key(text: str) -> str:
+        # Some servers quote the key back. Placeholders like "ollama" are words, not secrets.
+        return text.replace(key, "[key]") if len(key) >= 10 else text
+
+    def complete(request: Json, retries: int = 2) -> Json:
+        request = clean_request(request)
+        try:
+            # The raw body, because the SDK's parser lets errors and HTML through as replies.
+            # As `extra_body`, the request goes out as it is, with any parameter a user added.
+            text = client.chat.completions.with_raw_response.create(
+                model=request["model"], messages=[], extra_body=request
+            ).text
+        except openai.APIStatusError as error:
+            if error.code == "tool_use_failed" and retries:  # Groq: the model fumbled a call
+                return complete(request, retries - 1)
+            raise _failure(error.status_code, hide_key(error.response.text)) from None
+        except openai.APITimeoutError:
+            raise ModelError(f"No answer within {timeout:g} seconds; see --timeout.") from None
+        except openai.APIError:
+            raise ModelError(
+                f"Cannot reach {client.base_url.host}. Check OPENAI_BASE_URL."
+            ) from None
+        text = hide_key(text)
+        try:
+            # Half an emoji is valid JSON but cannot be stored or printed, so it becomes "?".
+            reply = json.loads(
+                json.dumps(json.loads(text), ensure_ascii=False).encode("utf-8", "replace")
+            )
+            if error_inside := reply.get("error"):  # OpenRouter: an error with status 200
+                code = error_inside.get("code") if isinstance(error_inside, dict) else None
+                raise _failure(code if isinstance(code, int) else 200, text)
+            return clean_reply(reply, request)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise ModelError(
+                f"The server's answer is no chat completion: {text[:200]!r}. Check OPENAI_BASE_URL."
+            ) from None
+
+    return complete
+
+
+def _failure(status: int, body: str) -> Exception:
+    """Servers disagree on status codes and on where the cause goes, so the whole body is read."""
+
+    def mentions(pattern: str) -> bool:
+        return re.search(pattern, body[:2000], re.IGNORECASE) is not None
+
+    detail = f"HTTP {status}: {' '.join(body[:300].split())}"
+    if mentions("tool_use_failed|moderation|flagged"):  # these quote the ticket or the model
+        return ModelError(detail)
+    if status == 402 or mentions("insufficient_quota|credit.balance|(usage|spend)_limit_exceeded"):
+        cause = "credit"
+    elif status in (401, 403) or mentions(
+        "(invalid|valid|incorrect).api.key|api.key.(not.|in)valid"
+    ):
+        cause = "key"
+    elif mentions(
+        "not support tool|tools .{0,40}not supported|enable-auto-tool|jinja|support tool use"
+    ):
+        cause = "tools"
+    elif status == 404 or mentions("model.not.(found|exist)|(invalid|unknown|not a valid).model"):
+        cause = "model"
+    else:
+        too_long = status == 400 and mentions("context.(length|size|window)")
+        return (TooLong if too_long else ModelError)(detail)
+    return SetupError(f"{_ADVICE[cause]} ({detail})")

@@ -1,0 +1,110 @@
+"""The one seam to the model: a Chat Completions request in, a reply out.
+
+A hosted server, the embedded model and a recording are each a `Backend`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from agent.run import Usage
+
+if TYPE_CHECKING:
+    from openai.types.chat import ChatCompletion
+
+EMBEDDED = "SmolLM2-1.7B-Instruct-Q8_0"
+
+Json = dict[str, Any]
+Backend = Callable[[Json], Json]
+
+
+class ModelError(Exception):
+    """This request got no usable reply. The next ticket may well get one."""
+
+
+class TooLong(ModelError):
+    """The conversation does not fit the model's context."""
+
+
+class SetupError(Exception):
+    """No request can work until a person acts, so the whole run stops. Says what to do."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """Called like the SDK's `chat.completions.create`, with the model's name filled in."""
+
+    name: str
+    backend: Backend
+    params: Json = field(default_factory=dict)  # added to every request
+    usage: list[Usage] | None = None  # if a list, each call's usage is appended to it
+
+    @property
+    def embedded(self) -> bool:
+        return self.name == EMBEDDED or self.name.lower().endswith(".gguf")
+
+    def __call__(self, **request: Any) -> "ChatCompletion":
+        from openai.types.chat import ChatCompletion  # slow to import; most commands never ask
+
+        started = perf_counter()
+        reply = self.backend({"model": self.name, **request, **self.params})
+        if self.usage is not None:
+            self.usage.append(_usage(reply, perf_counter() - started))
+        return ChatCompletion.construct(**reply)
+
+    def sampled(self, seed: int) -> "Model":
+        """For one of several trials. The embedded model is greedy, so they would all be alike."""
+        if not self.embedded:
+            return self
+        params = {"temperature": 0.7} | self.params
+        return replace(self, params=params | {"seed": params.get("seed", 0) + seed})
+
+
+def open_model(name: str | None = None, params: Json | None = None, timeout: float = 60) -> Model:
+    """With no name, the embedded model, even if a key is set: nobody is billed by surprise."""
+    model = Model(name or EMBEDDED, _embedded, params or {})
+    if model.embedded:
+        return model
+    from agent.hosted import connect
+
+    return replace(model, backend=connect(timeout))
+
+
+def text_of(message: Json) -> str:
+    """A message's text. Mistral sends a list of parts, of which only some are text."""
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        parts = [p.get("text") for p in content if isinstance(p, dict) and p.get("type") == "text"]
+        return "".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
+
+
+def _embedded(request: Json) -> Json:
+    try:
+        from agent.local.engine import complete
+    except ImportError as error:
+        raise SetupError(
+            f"The embedded model is not installed ({error}). In the project's folder run "
+            'pip install -e ".[local]", or name a hosted model with --model.'
+        ) from None
+    return complete(request)
+
+
+def _usage(reply: Json, seconds: float) -> Usage:
+    def number(*path: str) -> Any:
+        value: Any = reply
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return int(value) if isinstance(value, int | float) else None
+
+    cached = number("usage", "prompt_tokens_details", "cached_tokens")
+    prompt_ms = number("timings", "prompt_ms")  # llama.cpp says when it began to write
+    return Usage(
+        seconds=seconds,
+        prompt_tokens=number("usage", "prompt_tokens"),
+        cached_tokens=number("usage", "num_cached_tokens") if cached is None else cached,  # Mistral
+        output_tokens=number("usage", "completion_tokens"),
+        first_token_seconds=None if prompt_ms is None else prompt_ms / 1000,
+        replayed=reply.get("replayed") is True,
+    )

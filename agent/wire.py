@@ -1,0 +1,88 @@
+"""Servers differ in small ways. Each kind of difference is evened out here, so the loop sees one.
+
+Whatever we do not understand is kept as it came: DeepSeek, Gemini and OpenRouter refuse the next
+request unless their reasoning fields and signatures come back unchanged.
+"""
+
+import json
+import re
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from agent.model import Json, ModelError, text_of
+
+_CUT_OFF = ("length", "model_length", "content_filter", "error")
+_CALL_MARKUP = r"<\|?(tool_call|function|python_tag)|\[TOOL_CALLS\]|^\s*Action( Input)?:"
+
+
+def clean_reply(reply: Json, request: Json) -> Json:
+    choice = reply["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") in _CUT_OFF:
+        why = choice.get("error") or choice["finish_reason"]
+        raise ModelError(f"The model's answer was cut off ({why}), so none of it was used.")
+    message = _without_nulls(choice["message"]) | {"role": "assistant"}
+    if calls := message.pop("tool_calls", None):  # OpenAI refuses an empty list sent back
+        earlier = (c for m in request["messages"] for c in m.get("tool_calls") or [])
+        ids = {call["id"] for call in earlier}
+        message["tool_calls"] = [_clean_call(call, ids) for call in calls]
+    else:
+        message["content"] = text = text_of(message)
+        if not text.strip():
+            raise ModelError("The model's reply was empty.")
+        names = "|".join(re.escape(tool["function"]["name"]) for tool in request.get("tools", []))
+        as_text = rf"""{_CALL_MARKUP}|["']({names})["']\s*[,:}}]|\b({names})(\(|\s*{{)"""
+        if names and re.search(as_text, text, re.MULTILINE):
+            raise ModelError(
+                "The model wrote a tool call as text, which is never run. "
+                "Turn on tool calling in the server; see docs/providers.md."
+            )
+    return reply | {"choices": [choice | {"message": message}]}
+
+
+def clean_request(request: Json) -> Json:
+    """Ollama, llama.cpp and vLLM parse old calls again, so a broken one fails every later request.
+
+    Only the copy that goes out is changed. The trace keeps what the model wrote.
+    """
+
+    def sendable(call: Json) -> Json:
+        with suppress(ValueError, RecursionError):
+            if isinstance(json.loads(call["function"]["arguments"]), dict):
+                return call
+        return call | {"function": call["function"] | {"arguments": "{}"}}
+
+    messages = [
+        m | {"tool_calls": [sendable(c) for c in m["tool_calls"]]} if m.get("tool_calls") else m
+        for m in request["messages"]
+    ]
+    return request | {"messages": messages}
+
+
+def _clean_call(call: Json, ids: set[str]) -> Json:
+    call_id = call.get("id")
+    if not isinstance(call_id, str) or call_id in ("", "null") or call_id in ids:
+        # Nine letters and digits, as Mistral requires.
+        call_id = next(new for n in count(len(ids) + 1) if (new := f"call{n:05}") not in ids)
+    ids.add(call_id)
+    function = _without_nulls(call["function"])
+    function["name"] = str(function.get("name", ""))
+    function["arguments"] = _json_text(function.get("arguments", ""))
+    return _without_nulls(call) | {"id": call_id, "type": "function", "function": function}
+
+
+def _json_text(arguments: Any) -> str:
+    """Arguments come as an object, empty, or encoded twice. Broken ones are never repaired."""
+    if not isinstance(arguments, str):
+        return json.dumps(arguments)
+    if arguments.strip() in ("", "null"):
+        return "{}"
+    with suppress(ValueError):
+        if isinstance(inner := json.loads(arguments), str):
+            return inner
+    return arguments
+
+
+def _without_nulls(fields: Json) -> Json:
+    """Groq and Mistral refuse a null that is sent back."""
+    return {key: value for key, value in fields.items() if value is not None}

@@ -1,0 +1,202 @@
+"""Each way that servers differ, through the real SDK against a loopback server."""
+
+import json
+
+import pytest
+
+from agent.cli import main
+from agent.model import open_model
+from tests.helpers import SHOES, answer, call, calls, completion, refund_script, says
+
+KEY = "sk-secret-test-key"
+LOOKUP = call("order_lookup", {"order_id": "ord_1004"})
+FUMBLED = (400, {"error": {"code": "tool_use_failed", "failed_generation": "{}"}})
+
+
+def run(server, *replies):
+    server.replies = replies
+    return answer(open_model("m"))
+
+
+def echoed(server):
+    return server.requests[-1]["messages"][2]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"reasoning_content": "Think.", "content": ""},
+        {"reasoning_content": ""},
+        {"reasoning": "Hm.", "reasoning_details": [{"signature": "S", "index": 0, "id": None}]},
+        {"extra_content": {"google": {"thought_signature": "S"}}},
+        {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}]},
+    ],
+)
+def test_reasoning_and_signatures_go_back_unchanged(server, fields):
+    reply = calls(LOOKUP | {"extra_content": {"google": {"thought_signature": "S"}}}, **fields)
+    assert run(server, reply, says("Hello")).outcome == "resolved"
+    assert echoed(server) == reply["choices"][0]["message"]
+
+
+def test_nulls_and_empty_lists_do_not_go_back(server):
+    first = calls(LOOKUP | {"name": None}, function_call=None, annotations=None, content=None)
+    run(server, first, says("I have refunded you.", tool_calls=[]), says("Sorry."))
+    assert echoed(server) == {"role": "assistant", "tool_calls": [LOOKUP]}
+    assert "tool_calls" not in server.requests[-1]["messages"][4]
+
+
+@pytest.mark.parametrize("call_id", ["", None, "null", "same", "call00002", 7])
+def test_every_call_gets_its_own_id_a_type_and_one_result(server, call_id):
+    def untyped(query):
+        return {"id": call_id, "function": {"name": "kb_search", "arguments": {"query": query}}}
+
+    done = run(server, calls(untyped("a"), untyped("b")), calls(untyped("c")), says("Hello"))
+    messages = server.requests[-1]["messages"]
+    sent = [c for message in messages for c in message.get("tool_calls", [])]
+    assert [c["id"] for c in sent] == [m["tool_call_id"] for m in messages if m["role"] == "tool"]
+    assert len({c["id"] for c in sent}) == 3 and all(c["type"] == "function" for c in sent)
+    assert [c.ok for c in done.calls] == [True] * 3
+
+
+@pytest.mark.parametrize("arguments", [SHOES, json.dumps(json.dumps(SHOES))])
+def test_arguments_as_an_object_or_encoded_twice_are_run(server, arguments):
+    odd = LOOKUP | {"function": {"name": "refund_eligibility", "arguments": arguments}}
+    assert run(server, calls(odd), says("Hello")).calls[0].ok
+    assert json.loads(echoed(server)["tool_calls"][0]["function"]["arguments"]) == SHOES
+
+
+@pytest.mark.parametrize("arguments", ["", "null", None, '{"order_id": "ord_1004"', "[1]"])
+def test_empty_or_broken_arguments_are_not_run_and_do_not_poison_the_history(server, arguments):
+    done = run(server, calls(call("order_lookup", arguments)), says("Hello"))
+    assert done.outcome == "resolved" and "Bad arguments" in done.calls[0].observation
+    assert echoed(server)["tool_calls"][0]["function"]["arguments"] == "{}"
+
+
+def test_an_unknown_tool_is_an_observation(server):
+    assert "no tool named" in run(server, calls(call("x", {})), says("Hi")).calls[0].observation
+
+
+def test_content_as_a_list_and_half_an_emoji(server):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "It shipped \ud83d"}]
+    assert json.loads(run(server, says(parts)).model_dump_json())["reply"] == "It shipped ?"
+
+
+@pytest.mark.parametrize(
+    "usage, expected",
+    [
+        (None, (None, None)),
+        ({"prompt_tokens": 9, "prompt_tokens_details": {"cached_tokens": 0}}, (9, 0)),
+        ({"prompt_tokens": 9, "num_cached_tokens": 4, "prompt_tokens_details": None}, (9, 4)),
+    ],
+)
+def test_missing_usage_is_unknown_and_not_zero(server, usage, expected):
+    [used] = run(server, says("Hello") | {"usage": usage}).usage
+    assert (used.prompt_tokens, used.cached_tokens) == expected
+
+
+@pytest.mark.parametrize("trouble", [(429, {"error": {"message": "slow"}}), (500, "oops"), FUMBLED])
+def test_passing_trouble_is_retried(server, trouble):
+    assert run(server, trouble, *refund_script()).outcome == "refund_proposed"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"error": {"code": 502, "message": "upstream failed"}},
+        {"error": "broken"},
+        {"choices": []},
+        {"choices": [{"message": None}]},
+        [],
+        "<html>Gateway</html>",
+        "",
+        says(None, reasoning="Hm."),
+        says("  "),
+        completion({"tool_calls": [call("issue_refund", SHOES)]}, "length"),
+        completion({"content": "Your order is"}, "content_filter"),
+        says('<tool_call>{"name": "issue_refund"}</tool_call>'),
+        says('```json\n{"name": "issue_refund", "arguments": {}}\n```'),
+        says("issue_refund(order_id='ord_1004')"),
+        (500, "down"),
+        (400, [{"error": {"message": "no"}}]),
+        FUMBLED,
+    ],
+)
+def test_nonsense_is_an_error_and_proposes_nothing(server, reply):
+    done = run(server, calls(call("refund_eligibility", SHOES)), reply)
+    assert (done.outcome, done.proposals, done.reply) == ("error", [], "")
+    assert done.reason and done.trajectory == ["refund_eligibility"]
+
+
+def test_a_hung_server_is_an_error(server):
+    server.replies = [server.hang]
+    assert "--timeout" in answer(open_model("m", timeout=0.05)).reason
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+@pytest.mark.parametrize(
+    "reply, advice",
+    [
+        ((401, {"error": {"message": f"Incorrect API key provided: {KEY}"}}), "OPENAI_API_KEY"),
+        ((400, [{"error": {"message": "API key not valid."}}]), "OPENAI_API_KEY"),
+        ((402, "pay up"), "no credit"),
+        ({"error": {"code": 402, "message": "pay up"}}, "no credit"),
+        ((429, {"error": {"type": "insufficient_quota", "code": None}}), "no credit"),
+        ((404, {"error": {"code": "model_not_found"}}), "--model"),
+        ((400, {"error": {"message": "Model Not Exist"}}), "--model"),
+        ((400, {"error": "Function tools with reasoning_effort are not supported"}), "call tools"),
+    ],
+)
+def test_a_bad_set_up_stops_the_whole_run_with_one_line(
+    server, tmp_path, capsys, reply, advice, jobs
+):
+    server.replies = [reply]
+    tickets = tmp_path / "tickets.json"
+    tickets.write_text(json.dumps([{"body": f"Question {n}"} for n in range(40)]))
+    options = ["--model", "m", "--json", "--state", str(tmp_path), "--jobs", str(jobs)]
+    assert main(["run", str(tickets), *options]) == 1
+    out, err = capsys.readouterr()
+    assert out == "" and advice in err and err.count("\n") == 1 and KEY not in err
+    assert len(server.requests) <= 3 * jobs
+
+
+def test_a_key_that_a_server_quotes_reaches_no_output_or_file(server, tmp_path, capsys):
+    server.replies = [(500, f"header was Bearer {KEY}")]
+    assert main(["run", "--text", "Hello", "--model", "m", "--state", str(tmp_path)]) == 1
+    written = b"".join(file.read_bytes() for file in tmp_path.iterdir()).decode("latin-1")
+    assert "[key]" in written and KEY not in written + "".join(capsys.readouterr())
+
+
+def test_only_what_the_user_adds_is_sent(server, tmp_path):
+    server.replies = [says("Hello")]
+    base = ["run", "--text", "Hello", "--model", "m", "--state", str(tmp_path)]
+    main(base)
+    main([*base, "--param", "temperature=0", "--param", "reasoning_effort=none"])
+    plain, added = server.requests
+    assert set(plain) == {"model", "messages", "tools"}
+    assert added == plain | {"temperature": 0, "reasoning_effort": "none"}
+
+
+@pytest.mark.parametrize(
+    "replies, status, words",
+    [
+        ([calls(call("open_locker", {"number": 7})), says("A hat.")], 0, "accepted"),
+        ([calls(call("open_locker", {"number": 7})), (400, "no signature")], 1, "no signature"),
+        ([says("I have no tools.")], 1, "cannot call tools"),
+        ([says('{"name": "open_locker"}')], 1, "as text"),
+        ([(401, "no")], 1, "OPENAI_API_KEY"),
+        ([(404, "no")], 1, "--model"),
+        (["<html>Welcome</html>"], 1, "OPENAI_BASE_URL"),
+    ],
+)
+def test_doctor(server, capsys, replies, status, words):
+    server.replies = replies
+    assert main(["doctor", "--model", "m"]) == status
+    assert words in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("url", ["localhost:11434", "http://127.0.0.1:port/v1", "closed"])
+def test_doctor_finds_a_wrong_address(server, monkeypatch, capsys, url):
+    server.close()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url if url == "closed" else url)
+    assert main(["doctor", "--model", "m"]) == 1
+    assert "OPENAI_BASE_URL" in capsys.readouterr().err

@@ -1,0 +1,24 @@
+import pytest
+
+from tests.helpers import Server
+
+
+@pytest.fixture(autouse=True)
+def no_real_model(monkeypatch, tmp_path_factory):
+    """No test reaches a real model, so a request that misses the recordings fails."""
+    for name in ("AGENT_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("agent.model._embedded", lambda _: pytest.fail("missed the recordings"))
+    # The same for commands that a test starts: no cached model, and no way to fetch one.
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    for name in ("HF_ASSETS_CACHE", "HF_HUB_CACHE"):
+        monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "no-models"))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    server = Server()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-test-key")
+    yield server
+    server.close()

@@ -1,0 +1,135 @@
+"""Scripted models and a loopback server. Nothing here is a real model."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from agent.model import Model
+from agent.run import finish
+from agent.support import SupportAgent
+from guardrails.gate import Gate
+from tools.ledger import Ledger
+from tools.shop import load_shop
+from tools.support import support_tools
+from tools.ticket import Ticket
+
+ROOT = Path(__file__).parent.parent
+SHOP = load_shop()
+TICKET = Ticket(body="Please refund the shoes.", customer_id="cust_002", order_id="ord_1004")
+SHOES = {"order_id": "ord_1004", "items": ["running shoes"]}
+GOOD_REPLY = "A refund of $74.00 is waiting for approval."
+
+
+def call(name, arguments, id="c1"):
+    text = json.dumps(arguments) if isinstance(arguments, dict) else arguments
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": text}}
+
+
+def completion(message, finish_reason="stop", **more):
+    return {"choices": [{"finish_reason": finish_reason, "message": message}], **more}
+
+
+def calls(*tool_calls, **more):
+    return completion({"role": "assistant", "tool_calls": list(tool_calls), **more}, "tool_calls")
+
+
+def says(text, **more):
+    return completion({"role": "assistant", "content": text, **more})
+
+
+def refund_script(reply=GOOD_REPLY):
+    return [
+        calls(call("order_lookup", {"order_id": "ord_1004"}, "c1")),
+        calls(call("refund_eligibility", SHOES, "c2")),
+        calls(call("issue_refund", SHOES, "c3")),
+        says(reply),
+    ]
+
+
+def scripted(*replies, name="scripted", requests=None):
+    """A model that gives these replies in turn, and the last one from then on."""
+    requests = [] if requests is None else requests
+
+    def backend(request):
+        requests.append(json.loads(json.dumps(request)))
+        return replies[min(len(requests), len(replies)) - 1]
+
+    return Model(name, backend)
+
+
+def open_gate(ticket=TICKET, ledger=None, shop=SHOP, shop_file=""):
+    ledger = ledger or Ledger()
+    return Gate(support_tools(shop, ticket, ledger), ticket, ledger, shop_file)
+
+
+def use(gate, name, **arguments):
+    return gate.execute(name, json.dumps(arguments)).text
+
+
+def propose(gate, arguments=SHOES):
+    use(gate, "refund_eligibility", **arguments)
+    use(gate, "issue_refund", **arguments)
+    return gate.proposals()[-1] if gate.proposal_ids else None
+
+
+def answer(model, ticket=TICKET, ledger=None, **options):
+    gate = open_gate(ticket, ledger)
+    return finish(gate, SupportAgent(model, SHOP, **options)(ticket, gate))
+
+
+def start(*arguments, **options):
+    """Python in a process of its own, able to import the project."""
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.Popen(command, env=env, text=True, **(pipes | options))
+
+
+class Server(ThreadingHTTPServer):
+    """Answers with `replies` in turn, and the last one from then on.
+
+    A reply is a body, a (status, body) pair, or a function from the request to either.
+    """
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.replies, self.requests, self.closing = [], [], threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def close(self):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def hang(self, request):
+        self.closing.wait()
+        return ""
+
+    def handle_error(self, *_):
+        pass  # a client that gave up
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        reply = self.server.replies[min(len(self.server.requests), len(self.server.replies)) - 1]
+        reply = reply(request) if callable(reply) else reply
+        status, body = reply if isinstance(reply, tuple) else (200, reply)
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("retry-after-ms", "1")
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
