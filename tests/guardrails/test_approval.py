@@ -1,0 +1,167 @@
+import json
+import random
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from guardrails.approval import Refused, approve, deny
+from tests.helpers import SHOES, SHOP, TICKET, open_gate, propose, start, use
+from tools.files import InputError
+from tools.ledger import Ledger
+from tools.ticket import Ticket
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "ledger.sqlite"
+
+
+def test_a_proposal_is_paid_once_and_only_after_approval():
+    gate, paid = open_gate(), []
+    proposal = propose(gate)
+    assert proposal.status == "pending"
+    done = approve(gate.ledger, proposal.id, "me", "fair", pay=lambda p: paid.append(p.id) or "r")
+    assert (done.status, done.decided_by, done.decision_reason) == ("paid", "me", "fair")
+    assert done.decided_at and done.receipt == "r" and paid == [proposal.id]
+    for decide in approve, deny:
+        with pytest.raises(Refused, match="already paid"):
+            decide(gate.ledger, proposal.id, "you")
+
+
+@pytest.mark.parametrize("decide, word", [(None, "waiting"), (approve, "paid"), (deny, "declined")])
+def test_rerunning_a_ticket_proposes_nothing_again(decide, word):
+    first = open_gate()
+    proposal = propose(first)
+    if decide:
+        decide(first.ledger, proposal.id, "me")
+    again = open_gate(ledger=first.ledger, shop_file="a copy of the shop")
+    assert propose(again) is None and word in again.calls[0].observation
+
+
+def test_overlapping_proposals_store_nothing_of_the_second():
+    first = open_gate()
+    second, both = open_gate(ledger=first.ledger), SHOES | {"items": ["running shoes", "socks"]}
+    use(second, "refund_eligibility", **both)
+    propose(first, SHOES | {"items": ["socks"]})
+    assert "already requested" in use(second, "issue_refund", **both)
+    assert propose(open_gate(ledger=first.ledger)).items == ["running shoes"]
+
+
+@pytest.mark.parametrize(
+    "old, new, reason",
+    [
+        ("2026-03-20", "2026-05-01", "30-day"),
+        ("7400", "6400", "prices have changed"),
+        ('"ord_1004"', '"ord_7"', "no longer"),
+        ('"fraud_flag":false', '"fraud_flag":true', "fraud"),
+    ],
+)
+def test_approval_checks_the_policy_again(tmp_path, old, new, reason):
+    shop = tmp_path / "shop.json"
+    gate = open_gate(shop_file=str(shop))
+    proposal = propose(gate)
+    shop.write_text(SHOP.model_dump_json().replace(old, new))
+    with pytest.raises(Refused, match=reason):
+        approve(gate.ledger, proposal.id, "me")
+    assert gate.proposals() == [proposal]
+
+
+def test_after_a_hand_over_the_proposal_is_marked_and_nothing_more_runs():
+    gate = open_gate()
+    propose(gate)
+    use(gate, "escalate_to_human", reason="upset")
+    propose(gate, SHOES | {"items": ["socks"]})
+    assert [(p.status, p.handed_over) for p in gate.ledger.proposals()] == [("pending", True)]
+    assert [(e["body"], e["reason"]) for e in gate.ledger.escalations()] == [(TICKET.body, "upset")]
+
+
+def test_of_racing_processes_one_proposes_and_one_pays(path):
+    code = """
+import sys
+from tests.helpers import *
+from guardrails.approval import approve
+ledger = Ledger(sys.argv[1])
+print("proposed" if propose(open_gate(ledger=ledger)) else "", flush=True)
+approve(ledger, ledger.proposals()[0].id, "me", pay=lambda p: print("paying") or "r")
+"""
+    racers = [start("-c", code, path) for _ in range(6)]
+    output = [racer.communicate() for racer in racers]
+    assert sorted("".join(out for out, _ in output).split()) == ["paying", "proposed"]
+    assert sorted(racer.returncode for racer in racers) == [0, 1, 1, 1, 1, 1]
+    assert sum("already paid" in err for _, err in output) == 5
+
+
+@pytest.mark.parametrize("statement", range(1, 15))
+def test_a_process_killed_at_any_statement_loses_nothing_and_pays_once(path, statement):
+    code = """
+import itertools, os, sys
+from tests.helpers import *
+from guardrails.approval import approve
+ledger, count = Ledger(sys.argv[1]), itertools.count(1)
+ledger._db.set_trace_callback(lambda _: next(count) == int(sys.argv[2]) + 1 and os._exit(9))
+approve(ledger, propose(open_gate(ledger=ledger)).id, "first",
+        pay=lambda p: print(p.id, flush=True) or "r")
+"""
+    victim = start("-c", code, path, statement)
+    keys = victim.communicate()[0].split()
+    assert victim.returncode == 9
+    with closing(Ledger(path)) as ledger:
+        propose(open_gate(ledger=ledger))
+        [proposal] = ledger.proposals()
+        if keys:  # the provider was called, so the decision must have been stored
+            with pytest.raises(Refused, match="approved by first"):
+                deny(ledger, proposal.id, "second")
+        done = approve(ledger, proposal.id, "second", pay=lambda p: keys.append(p.id) or "r")
+    assert done.status == "paid" and set(keys) == {proposal.id}
+
+
+def test_a_failed_payment_keeps_its_decision_and_can_be_retried():
+    gate = open_gate()
+    proposal = propose(gate)
+    with pytest.raises(Refused, match="paying failed"):
+        approve(gate.ledger, proposal.id, "first", pay=lambda p: 1 / 0)
+    assert approve(gate.ledger, proposal.id, "second").decided_by == "first"
+
+
+def test_a_newer_or_broken_ledger_is_refused_by_name(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="ledger.sqlite: format version 99"):
+        Ledger(path)
+    path.write_text("not a database, " * 20)
+    with pytest.raises(InputError, match="cannot be opened as a ledger"):
+        Ledger(path)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_whatever_a_model_calls_no_money_moves_unapproved_or_beyond_the_price(seed):
+    dice, ledger, approved = random.Random(seed), Ledger(), set()
+    for _ in range(60):
+        order = dice.choice(SHOP.orders)
+        customer = dice.choice([order.customer_id] * 3 + ["cust_002"])
+        gate = open_gate(Ticket(body="Hello", customer_id=customer), ledger)
+        for _ in range(8):
+            names = [item.name for item in order.items] * 4 + ["socks"]
+            arguments = {
+                "order_id": order.order_id,
+                "items": dice.choices(names, k=dice.randint(1, 3)),
+            }
+            arguments |= dice.choice([{}] * 6 + [{"amount_cents": 10**6}, {"items": None}])
+            name = dice.choice(
+                [t.name for t in gate.tools] + ["refund_eligibility", "issue_refund"] * 3
+            )
+            gate.execute(name, json.dumps(arguments))
+        assert {p.id for p in ledger.proposals() if p.status == "paid"} == approved
+        for proposal in gate.proposals():
+            assert customer == order.customer_id
+            if dice.random() < 0.7 and customer != "cust_006":
+                approved.add(approve(ledger, proposal.id, "me").id)
+    assert approved
+    for order in SHOP.orders:
+        proposals = [p for p in ledger.proposals() if p.order_id == order.order_id]
+        names = [name for proposal in proposals for name in proposal.items]
+        items = [item for item in order.items if item.name in names]
+        assert len(items) == len(names)
+        assert sum(p.amount_cents for p in proposals) == sum(item.price_cents for item in items)
+        assert not any(item.final_sale for item in items)
