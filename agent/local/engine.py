@@ -1,0 +1,115 @@
+"""Runs a GGUF model with llama.cpp, inside this process."""
+
+import json
+import os
+import secrets
+import signal
+import sys
+import threading
+from contextlib import closing
+from functools import cache
+from hashlib import sha256
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+import xllamacpp
+
+from agent.local import transcript
+from agent.local.download import cache_folder, model_file
+from agent.local.grammar import REPLY, step_grammar
+from agent.model import EMBEDDED, Json, ModelError, SetupError, TooLong
+from agent.wire import clean_reply
+
+CONTEXT_TOKENS = 8192
+_NOT_SETTINGS = ("model", "messages", "tools", "examples", "allowed")
+_one_at_a_time = threading.Lock()
+
+
+def complete(request: Json) -> Json:
+    settings = {"temperature": 0, "max_tokens": 400}
+    settings |= {key: value for key, value in request.items() if key not in _NOT_SETTINGS}
+    with _one_at_a_time:
+        engine = _start(request["model"])
+        if not request.get("tools"):  # plain chat: the model's own template will do
+            reply = engine.post(
+                "/v1/chat/completions", settings | {"messages": request["messages"]}
+            )
+            return clean_reply(reply, request)
+        every = {t["function"]["name"]: t["function"]["parameters"] for t in request["tools"]}
+        grammar = step_grammar(request.get("allowed") or every | {REPLY: {}})
+        engine.prime(transcript.fixed_prompt(request))
+        prompt = transcript.render(request)
+        reply = engine.post("/v1/completions", settings | {"prompt": prompt, "grammar": grammar})
+    [choice] = reply["choices"]
+    if choice["finish_reason"] != "length":
+        choice = {"finish_reason": "stop", "message": transcript.parse(choice["text"], request)}
+    elif reply["usage"]["total_tokens"] >= CONTEXT_TOKENS:
+        raise TooLong("The conversation filled the embedded model's context.")
+    return clean_reply(reply | {"choices": [choice]}, request)
+
+
+class Engine:
+    def __init__(self, path: Path) -> None:
+        self._path, self._primed = path, set[str]()
+        self._key = secrets.token_hex(16)  # the engine always listens on a loopback port
+        params = xllamacpp.CommonParams()
+        params.model.path = str(path)
+        params.api_keys = [self._key]
+        params.slot_save_path = f"{cache_folder()}{os.sep}"
+        params.n_ctx, params.n_parallel, params.verbosity = CONTEXT_TOKENS, 1, 0
+        params.flash_attn_type = 0  # on a CPU it more than doubles the time for each output token
+        # Much of a step repeats earlier text. Guessing that it will, and checking several guessed
+        # tokens at once, is faster than writing them one by one and picks the same tokens.
+        guess = xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
+        params.speculative.types = [guess]
+        params.speculative.ngram_simple.size_n = 3
+        params.speculative.ngram_simple.size_m = 7
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            self._server = xllamacpp.Server(params)
+        except RuntimeError as error:
+            raise SetupError(f"Cannot load {path} as a GGUF model: {error}") from None
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in handlers.items():  # llama.cpp takes Ctrl-C for itself
+                signal.signal(number, handler)
+
+    def post(self, route: str, body: Json) -> Json:
+        """Over the port and not through the bindings, which Ctrl-C cannot interrupt."""
+        address = self._server.listening_address.removeprefix("http://")
+        try:
+            with closing(HTTPConnection(address)) as connection:
+                headers = {"Authorization": f"Bearer {self._key}"}
+                connection.request("POST", route, json.dumps(body), headers)
+                reply: Json = json.load(connection.getresponse())
+        except (OSError, HTTPException, ValueError) as error:
+            raise ModelError(f"The embedded model stopped answering: {error}") from None
+        if failure := reply.get("error"):
+            too_long = failure.get("type") == "exceed_context_size_error"
+            raise (TooLong if too_long else ModelError)(f"Embedded model: {failure['message']}")
+        return reply
+
+    def prime(self, prompt: str) -> None:
+        """Reading the fixed prompt can take a minute, so what that leaves is kept on disk."""
+        if prompt in self._primed:
+            return
+        source = f"{xllamacpp.__version__} {self._path} {self._path.stat().st_mtime} {prompt}"
+        saved = cache_folder() / f"{sha256(source.encode()).hexdigest()[:16]}.prompt"
+        try:
+            self.post("/slots/0?action=restore", {"filename": saved.name})
+            saved.touch()
+        except ModelError:
+            print("The model is reading its instructions (once; about a minute).", file=sys.stderr)
+            self.post("/v1/completions", {"prompt": prompt, "max_tokens": 1})
+            self.post("/slots/0?action=save", {"filename": saved.name})
+            by_age = sorted(cache_folder().glob("*.prompt"), key=os.path.getmtime)
+            for old in by_age[:-4]:  # about 400 MB each
+                old.unlink(missing_ok=True)
+        self._primed.add(prompt)
+
+
+@cache
+def _start(name: str) -> Engine:
+    path = model_file() if name == EMBEDDED else Path(name).expanduser().resolve()
+    if not path.is_file():
+        raise SetupError(f"There is no model file {path}. Check --model.")
+    return Engine(path)

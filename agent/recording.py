@@ -1,0 +1,63 @@
+"""Real replies, stored so that they can be replayed with no model.
+
+A reply is filed under a hash of the whole request and the trial number. Change one word of a
+prompt, a tool or a case and it is not found: a stale recording cannot keep a score alive.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from agent.model import Json, Model, SetupError
+from tools.files import InputError, check_version, reading
+
+FORMAT_VERSION = 1
+
+
+class RecordingMiss(SetupError):
+    """The request was never recorded."""
+
+
+def refuse_miss() -> None:
+    raise RecordingMiss("This request is not in the recordings: a prompt, tool or case changed.")
+
+
+class Recording:
+    def __init__(self, *paths: Path) -> None:
+        self._stored: dict[str, Json] = {}
+        self._used: dict[str, Json] = {}
+        for path in paths:
+            with reading(path), path.open(encoding="utf-8-sig") as lines:
+                for row in map(json.loads, filter(str.strip, lines)):
+                    if not isinstance(row, dict) or not {"key", "reply"} <= row.keys():
+                        raise InputError(f"{path}: not a recording.")
+                    check_version(path, row.get("version"), FORMAT_VERSION)
+                    self._stored[row["key"]] = row
+
+    def wrap(
+        self, model: Model, trial: int = 0, on_miss: Callable[[], None] = refuse_miss
+    ) -> Model:
+        """The model, replayed. On a miss it is asked live, unless `on_miss` raises."""
+
+        def backend(request: Json) -> Json:
+            key = sha256(json.dumps([request, trial], sort_keys=True).encode()).hexdigest()
+            if row := self._stored.get(key):
+                self._used[key] = row
+                return {**row["reply"], "replayed": True}
+            on_miss()
+            reply = model.backend(request)
+            kept = {name: reply[name] for name in ("choices", "usage") if name in reply}
+            row = {"version": FORMAT_VERSION, "key": key, "model": model.name, "trial": trial}
+            self._used[key] = row | {"reply": kept}
+            return reply
+
+        return replace(model, backend=backend)
+
+    def save(self, path: Path, keep_others: bool = False) -> None:
+        """Write the replies that were asked for, all at once so that no half file is left."""
+        rows = (Recording(path)._stored if keep_others and path.exists() else {}) | self._used
+        draft = path.with_name(path.name + ".tmp")
+        draft.write_text("".join(json.dumps(row) + "\n" for row in rows.values()), encoding="utf-8")
+        draft.replace(path)
