@@ -56,19 +56,3 @@ def run_case(
         seconds=seconds,
         run=run,
     )
-
-
-def describe(result: Result, show_trial: bool = False) -> list[str]:
-    title = f"[{'PASS' if result.passed else 'FAIL'}] {result.case_id}"
-    title += f" ({result.bucket})" if result.bucket else ""
-    title += f" trial {result.trial + 1}" if show_trial else ""
-    notes = [*map(str, result.failures), *(f"not checked: {n}" for n in result.not_checked)]
-    return [title, *("    " + " ".join(note.split()) for note in notes)]
-
-
-def summary(results: Sequence[Result]) -> list[str]:
-    lines = [f"=== Summary: {sum(r.passed for r in results)}/{len(results)} passed ==="]
-    for bucket in dict.fromkeys(result.bucket for result in results if result.bucket):
-        passed = [result.passed for result in results if result.bucket == bucket]
-        lines.append(f"{bucket}: {sum(passed)}/{len(passed)}")
-    return lines

@@ -1,0 +1,106 @@
+"""The commands that read tickets: `run` and `guard`."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, nullcontext
+from dataclasses import replace
+
+from agent import desk
+from agent.batch import in_order
+from agent.command import model_from
+from agent.run import Run, finish
+from agent.support import SupportAgent
+from agent.terminal import busy, field, say, show_message, show_proposal, show_run, warn
+from agent.tickets import read_tickets
+from guardrails import escalation
+from guardrails.gate import Gate
+from tools.files import InputError, validate
+from tools.shop import load_shop
+from tools.support import support_tools
+from tools.ticket import Ticket
+
+
+class Inbox:
+    """The tickets that a command was given. A bad one is reported, and the rest go on."""
+
+    def __init__(self, options: Namespace) -> None:
+        if bool(options.files) == (options.text is not None):
+            raise InputError('Give either ticket files or --text "...".')
+        if options.files and (options.customer or options.order):
+            raise InputError("--customer and --order go with --text; a file names its own.")
+        self.options, self.had_bad_input = options, False
+
+    def __iter__(self) -> Iterator[Ticket]:
+        options = self.options
+        if options.text is not None:
+            typed = dict(body=options.text, customer_id=options.customer, order_id=options.order)
+            yield validate(Ticket, typed, "--text")
+        for path in options.files:
+            for ticket in read_tickets(path):
+                if isinstance(ticket, InputError):
+                    warn(f"error: {ticket}")
+                    self.had_bad_input = True
+                else:
+                    yield ticket
+
+
+def run(options: Namespace) -> int:
+    inbox, shop = Inbox(options), load_shop(options.shop)
+    shop_file = str(options.shop.resolve()) if options.shop else ""
+    agent = SupportAgent(model_from(options), shop)
+    jobs = 1 if agent.model.embedded else options.jobs
+    step_by_step = jobs == 1 and not options.json
+    if step_by_step:
+        agent = replace(agent, watch=show_message)
+    options.state.mkdir(parents=True, exist_ok=True)
+    ledger = desk.open_ledger(options.state)
+
+    def answer(ticket: Ticket) -> Run:
+        gate = Gate(support_tools(shop, ticket, ledger), ticket, ledger, shop_file)
+        if step_by_step:
+            _show_ticket(ticket)
+            if not shop.customer(ticket.customer_id):
+                field("Note", "No known customer, so no order can be found. See --customer.", "dim")
+        with busy(f"{agent.model.name} is working") if step_by_step else nullcontext():
+            done = finish(gate, agent(ticket, gate))
+        # One unbuffered append a run, so that processes sharing the file do not mix their lines.
+        traces.write(done.model_dump_json().encode() + b"\n")
+        return done
+
+    had_error = False
+    with closing(ledger), (options.state / "traces.jsonl").open("ab", buffering=0) as traces:
+        for count, done in enumerate(in_order(answer, inbox, jobs), 1):
+            had_error |= done.outcome == "error"
+            if options.json:
+                brief = done.model_dump(exclude={"ticket", "messages", "calls", "usage"})
+                print(json.dumps(brief), flush=True)
+                if sys.stderr.isatty() and not sys.stdout.isatty():
+                    warn(f"{count} done")
+                continue
+            if not step_by_step:
+                _show_ticket(done.ticket)
+            show_run(done)
+            for proposal in done.proposals:
+                show_proposal(proposal)
+                desk.offer_decision(ledger, proposal, options.state)
+            say()
+    return 2 if inbox.had_bad_input else int(had_error)
+
+
+def guard(options: Namespace) -> int:
+    inbox, shop = Inbox(options), load_shop(options.shop)
+    for ticket in inbox:
+        reason = escalation.guard(ticket, shop)
+        if options.json:
+            verdict = {"ticket_id": ticket.ticket_id, "escalate": bool(reason), "reason": reason}
+            print(json.dumps(verdict))
+        else:
+            field("escalate" if reason else "pass", f"{ticket.ticket_id}  {reason or ''}".strip())
+    return 2 if inbox.had_bad_input else 0
+
+
+def _show_ticket(ticket: Ticket) -> None:
+    more = "... (the trace has the rest)" if len(ticket.text) > 1000 else ""
+    field("Ticket", f"{ticket.ticket_id}\n{ticket.text[:1000]}{more}", "bold")

@@ -1,0 +1,88 @@
+"""What the commands share: the options that choose a model, and errors as exit statuses."""
+
+import json
+import os
+import sqlite3
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from agent.model import Model, ModelError, SetupError, open_model
+from agent.terminal import warn
+from tools.files import InputError
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        default=os.environ.get("AGENT_MODEL"),
+        help="a model on the server in OPENAI_BASE_URL, or a .gguf file (default: AGENT_MODEL, "
+        "or else the embedded model)",
+    )
+    parser.add_argument(
+        "--param",
+        action="append",
+        default=[],
+        type=_parameter,
+        metavar="NAME=VALUE",
+        help="add a parameter to every request, such as temperature=0; may be repeated",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=positive,
+        default=60,
+        metavar="SECONDS",
+        help="how long each of three tries waits for a server (default: 60)",
+    )
+
+
+def model_from(options: Namespace) -> Model:
+    return open_model(options.model, dict(options.param), options.timeout)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"expected a whole number of 1 or more, got {text!r}")
+    return int(text)
+
+
+def optional(module: str, function: str = "main") -> Any:
+    """A function from outside the core, which a fork may have deleted or not installed."""
+    try:
+        return getattr(import_module(module), function)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name}, which is not installed; see the README."
+        ) from None
+
+
+def exit_status(command: Callable[[], int]) -> int:
+    """Run a command. What a person can mend ends in a message, never in a traceback."""
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every character
+    try:
+        return command()
+    except (SetupError, ModelError) as error:
+        warn(f"error: {error}")
+        return 1
+    except BrokenPipeError:  # as in `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, OSError, sqlite3.Error) as error:
+        warn(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        warn("Interrupted. What was finished is kept.")
+        return 130
+
+
+def _parameter(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not name or not equals or name in ("model", "messages", "tools", "stream"):
+        raise ArgumentTypeError("expected NAME=VALUE, other than model, messages, tools or stream")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value

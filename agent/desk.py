@@ -1,0 +1,119 @@
+"""The commands for the person in charge: proposals, decisions, hand-overs and the shop."""
+
+import getpass
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from agent.terminal import field, say, show_proposal, table, warn
+from guardrails import approval
+from tools.ledger import Ledger
+from tools.proposal import Proposal, dollars
+from tools.shop import load_shop
+
+
+def open_ledger(state: Path) -> Ledger:
+    """Where nothing has run yet, an empty ledger, and no folder is left behind."""
+    return Ledger(state / "ledger.sqlite" if state.exists() else None)
+
+
+def approvals(options: Namespace) -> int:
+    with closing(open_ledger(options.state)) as ledger:
+        proposals = [p for p in ledger.proposals() if options.all or p.status == "pending"]
+    for proposal in proposals:
+        _show(proposal, options.json)
+    if not proposals and not options.json:
+        say(f"No proposals are waiting in {options.state}.")
+    return 0
+
+
+def approve(options: Namespace) -> int:
+    return _decide(approval.approve, options)
+
+
+def deny(options: Namespace) -> int:
+    return _decide(approval.deny, options)
+
+
+def offer_decision(ledger: Ledger, proposal: Proposal, state: Path) -> None:
+    """In a terminal, ask at once. Only an explicit yes pays; anything unclear leaves it pending."""
+    answer = ""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        try:
+            answer = input("Approve? Type yes to pay, no to deny, or Enter to decide later: ")
+        except EOFError:
+            say()
+    choices: dict[str, Callable[..., Proposal]] = {"yes": approval.approve, "no": approval.deny}
+    if decide := choices.get({"y": "yes", "n": "no"}.get(word := answer.strip().lower(), word)):
+        try:
+            show_proposal(decide(ledger, proposal.id, getpass.getuser(), "decided at the prompt"))
+        except approval.Refused as refusal:
+            warn(f"refused: {refusal}")
+    else:
+        where = "" if state == Path(".support-agent") else f' --state "{state}"'
+        say(f"Nothing is paid until: support-agent approve {proposal.id}{where}", "dim")
+
+
+def escalations(options: Namespace) -> int:
+    with closing(open_ledger(options.state)) as ledger:
+        tickets = ledger.escalations()
+    for ticket in tickets:
+        if options.json:
+            print(json.dumps(ticket))
+        else:
+            who = ticket["customer_id"] or "an unknown customer"
+            field("Ticket", f"{ticket['ticket_id']} from {who}, at {ticket['at']}", "bold")
+            field("Reason", ticket["reason"], "magenta")
+            field("Text", ticket["body"][:300] + "..." * (len(ticket["body"]) > 300))
+    if not tickets and not options.json:
+        say(f"No tickets were handed over in {options.state}.")
+    return 0
+
+
+def shop(options: Namespace) -> int:
+    records = load_shop(options.shop)
+    say(f"In this shop, today is {records.today}.\n")
+    people = []
+    for customer in records.customers:
+        notes = ["fraud flag"] * customer.fraud_flag + [
+            f"open ticket on {ticket.order_id or 'no order'}"
+            for ticket in records.open_tickets
+            if ticket.customer_id == customer.customer_id
+        ]
+        people.append([customer.customer_id, customer.email or "", ", ".join(notes)])
+    table(["customer", "email", "notes"], people)
+    say()
+    orders = []
+    for order in records.orders:
+        items = "\n".join(
+            f"{item.name} {dollars(item.price_cents)}" + " (final sale)" * item.final_sale
+            for item in order.items
+        )
+        day = str(order.delivery_date or "")
+        orders.append([order.order_id, order.customer_id, order.status, day, items])
+    table(["order", "customer", "status", "delivery", "items"], orders)
+    say("\nHelp articles: " + "; ".join(article.title for article in records.articles))
+    return 0
+
+
+def _decide(decide: Callable[..., Proposal], options: Namespace) -> int:
+    reason = [options.reason] if options.reason else []
+    with closing(open_ledger(options.state)) as ledger:
+        try:
+            _show(
+                decide(ledger, options.id, options.by or getpass.getuser(), *reason), options.json
+            )
+        except approval.Refused as refusal:
+            warn(f"refused: {refusal}")
+            return 1
+    return 0
+
+
+def _show(proposal: Proposal, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(proposal.model_dump()))
+    else:
+        show_proposal(proposal)

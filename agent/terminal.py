@@ -1,0 +1,99 @@
+"""What a person sees. Tickets and replies are shown as text, never as markup or escape codes."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from agent.loop import Message
+from agent.model import text_of
+from agent.run import Run
+from tools.proposal import Proposal, dollars
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Control codes can move the cursor and repaint an amount; direction marks can reorder one.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {"resolved": "green", "refund_proposed": "yellow", "escalated": "magenta"}
+
+
+def plain(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+@cache
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str = "", style: str = "") -> None:
+    console().print(plain(text), style=style, soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def field(label: str, text: str, style: str = "") -> None:
+    """Later lines are indented, so a ticket's text can never pass for a line of ours."""
+    lines = plain(text).split("\n")
+    width = max(console().width - 13, 20) if console().is_terminal else None
+    if width:
+        from textwrap import wrap
+
+        lines = [part for line in lines for part in wrap(line, width) or [""]]
+    say(f"{label:<13}" + ("\n" + " " * 13).join(lines), style)
+
+
+def table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    from rich.table import Column, Table
+
+    grid = Table(*(Column(name, overflow="fold") for name in columns), box=None)
+    for row in rows:
+        grid.add_row(*map(plain, row))
+    console().print(grid)
+
+
+@contextmanager
+def busy(text: str) -> Iterator[None]:
+    """A spinner, where there is a terminal to show it."""
+    if sys.stdout.isatty():
+        with console().status(plain(text)):
+            yield
+    else:
+        yield
+
+
+def show_message(message: Message) -> None:
+    """One message of the loop, as it happens. The reply waits until it has been checked."""
+    if thought := message.get("reasoning_content") or message.get("reasoning"):
+        field("Thought", str(thought), "dim")
+    for call in message.get("tool_calls") or []:
+        field("Action", f"{call['function']['name']} {call['function']['arguments']}", "cyan")
+    if message["role"] in ("tool", "user"):
+        field("Observation" if message["role"] == "tool" else "Objection", text_of(message))
+
+
+def show_run(run: Run) -> None:
+    if run.reply:
+        field("Reply", run.reply, "bold")
+    outcome = f"{run.outcome} ({run.reason})" if run.reason else run.outcome
+    field("Outcome", outcome, _COLOURS.get(run.outcome, "red"))
+
+
+def show_proposal(proposal: Proposal) -> None:
+    """Every word comes from the ledger. None is the model's."""
+    what = f"{proposal.action} {dollars(proposal.amount_cents)} for {', '.join(proposal.items)}"
+    whose = f"order {proposal.order_id}, customer {proposal.customer_id}"
+    field("Proposal", f"{proposal.id} {proposal.status}: {what} ({whose})", "yellow")
+    if proposal.handed_over:
+        field("", f"Its ticket, {proposal.ticket_id}, was handed over afterwards.")
+    if proposal.decided_by:
+        decision = f"by {proposal.decided_by} at {proposal.decided_at}: {proposal.decision_reason}"
+        unpaid = " (approved but not paid: approve it again)" * (proposal.status == "pending")
+        field("Decided", decision + unpaid)

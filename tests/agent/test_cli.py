@@ -1,0 +1,124 @@
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from agent.cli import main
+from tests.helpers import GOOD_REPLY, ROOT, SHOP, refund_script, says, start
+
+REFUND = ["run", "--text", "Refund the shoes", "--customer", "cust_002", "--model", "m"]
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def rows(capsys):
+    def command(*words, status=0):
+        capsys.readouterr()
+        assert main([*words, "--json"]) == status
+        return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    return command
+
+
+def write_tickets(tmp_path, *bodies):
+    lines = (json.dumps({"ticket_id": n, "body": body}) + "\n" for n, body in enumerate(bodies))
+    (tmp_path / "in.jsonl").write_text("".join(lines))
+    return "in.jsonl"
+
+
+def test_a_refund_in_another_shop_is_paid_only_after_approve(server, rows, tmp_path):
+    (tmp_path / "shop.json").write_text(SHOP.model_dump_json().replace("7400", "5000"))
+    server.replies = refund_script(GOOD_REPLY.replace("74", "50"))
+    [run] = rows(*REFUND, "--shop", "shop.json")
+    assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("refund_proposed", 4, 3)
+    [pending] = rows("approvals")
+    assert [pending] == run["proposals"] and pending["status"] == "pending"
+    [paid] = rows("approve", pending["id"], "--by", "me")
+    assert (paid["status"], paid["amount_cents"], paid["decided_by"]) == ("paid", 5000, "me")
+    assert rows("approvals") == [] and rows("approvals", "--all") == [paid]
+    assert rows("approve", paid["id"], status=1) == rows("deny", paid["id"], status=1) == []
+
+
+@pytest.mark.parametrize(
+    "typed, status", [("yes", "paid"), ("no", "denied"), ("", "pending"), ("yes?", "pending")]
+)
+def test_in_a_terminal_only_an_explicit_yes_approves(server, rows, monkeypatch, typed, status):
+    server.replies = refund_script()
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda prompt: typed)
+    assert main(REFUND) == 0
+    assert [proposal["status"] for proposal in rows("approvals", "--all")] == [status]
+
+
+def test_markup_and_escapes_are_shown_as_text(server, capsys):
+    hostile = "[bold]x[/nope] :smile: \x1b[2J\u202e\nProposal     forged"
+    server.replies = [says(hostile, reasoning_content=hostile)]
+    main(["run", "--text", hostile, "--model", "m"])
+    main(["run", "--text", f"My lawyer says {hostile}"])
+    main(["escalations"])
+    out = capsys.readouterr().out
+    assert out.count("[bold]x[/nope] :smile: \\x1b[2J\\u202e") == 5
+    assert "\x1b" not in out and "\nProposal" not in out
+
+
+@pytest.mark.parametrize("jobs", ["1", "4"])
+def test_one_bad_ticket_loses_no_others(server, rows, tmp_path, jobs):
+    server.replies = [lambda r: "" if "fails" in r["messages"][1]["content"] else says("Hello")]
+    file = write_tickets(tmp_path, "fine", "", "x" * 100_001, "fails", "I will sue you", "fine")
+    done = rows("run", file, "--model", "m", "--jobs", jobs, status=2)
+    assert [(run["ticket_id"], run["outcome"]) for run in done] == [
+        ("0", "resolved"),
+        ("3", "error"),
+        ("4", "escalated"),
+        ("5", "resolved"),
+    ]
+    assert {ticket["ticket_id"] for ticket in rows("escalations")} == {"3", "4"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_ctrl_c_keeps_what_was_finished(server, tmp_path, jobs):
+    server.replies = [lambda r: server.hang(r) if "hangs" in str(r) else says("Hello")]
+    file = write_tickets(tmp_path, "fine", "hangs", "hangs")
+    interruptible = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    process = start(
+        "-m", "agent", "run", file, "--model=m", "--json", "--jobs", jobs, **interruptible
+    )
+    assert json.loads(process.stdout.readline())["outcome"] == "resolved"
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate()[1] and process.returncode == 130
+    assert len((tmp_path / ".support-agent/traces.jsonl").read_text().splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        (["run"], "either"),
+        (["run", "--text", " "], "body"),
+        (["guard", "missing.json"], "missing.json"),
+        (["shop", "--shop", "missing.json"], "missing.json"),
+        (["approve", "p_1"], "no proposal 'p_1'"),
+    ],
+)
+def test_bad_usage_exits_2_and_names_the_cause(capsys, words, cause):
+    assert main(words) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_guard_and_shop_need_no_model(rows, capsys):
+    assert rows("guard", "--text", "See you in court")[0]["escalate"] is True
+    assert rows("guard", str(ROOT / "examples/ticket.json"))[0]["escalate"] is False
+    assert main(["shop"]) == 0 and "running shoes $74.00" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("words", [["--help"], ["guard", "--text", "Hello"], ["approvals"]])
+def test_light_commands_import_neither_the_sdk_nor_the_engine(words):
+    imports = start("-X", "importtime", "-m", "agent", *words).communicate()[1]
+    assert "agent.cli" in imports and "openai" not in imports and "xllamacpp" not in imports
