@@ -34,6 +34,7 @@ def parser() -> ArgumentParser:
     everything = "tickets customer shop state json model"
     run = command("run", "agent.answer:run", "answer tickets", everything)
     run.add_argument("--jobs", type=positive, default=1, help="tickets at once (hosted models)")
+    command("chat", "agent.chat:main", "talk to it as a customer", "customer shop state model")
     command("guard", "agent.answer:guard", "run the guard alone", "tickets customer shop json")
     listing = command("approvals", "agent.desk:approvals", "list proposals", "state json")
     listing.add_argument("--all", action="store_true", help="decided ones too")

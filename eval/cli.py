@@ -26,7 +26,14 @@ from tools.ticket import Ticket
 RECORDINGS = Path(__file__).with_name("recordings.jsonl")
 
 # Sub-commands from outside the core. Each module has a `main(argv)`.
-SUB_COMMANDS: dict[str, str] = {}
+SUB_COMMANDS = {
+    "report": "eval.reliability.report",
+    "compare": "eval.reliability.compare",
+    "experiment": "eval.reliability.experiment",
+    "chat": "eval.conversations.cli",
+    "tau": "eval.tau.cli",
+    "gaia": "eval.gaia.cli",
+}
 
 
 def parser() -> ArgumentParser:

@@ -1,0 +1,1 @@
+"""The course: numbered lessons, their exercises and their demos."""
