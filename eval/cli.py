@@ -6,20 +6,21 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from agent.command import add_model_options, exit_status, model_from, optional, positive
-from agent.model import EMBEDDED
+from agent.model import EMBEDDED, Json, Model
 from agent.recording import Recording
 from agent.run import Agent
 from agent.support import EXAMPLES, PROMPT, SupportAgent
 from agent.terminal import warn
-from eval.cases import load_cases
+from eval.cases import Case, load_cases
 from eval.results import Manifest, code_version, digest, run_trials
 from eval.runner import run_case
 from eval.show import show_results
 from tools.files import InputError
 from tools.ledger import Ledger
-from tools.shop import load_shop
+from tools.shop import Shop, load_shop
 from tools.support import support_tools
 from tools.ticket import Ticket
 
@@ -43,9 +44,7 @@ def parser() -> ArgumentParser:
         epilog=f"Sub-commands, each with a --help of its own: {', '.join(SUB_COMMANDS)}",
     )
     add = top.add_argument
-    add("--cases", type=Path, metavar="FILE", help="a case file (default: the 21 built-in cases)")
-    add("--shop", type=Path, metavar="FILE", help="a shop file (default: the built-in shop)")
-    add("--only", nargs="+", metavar="ID", help="run just these cases")
+    add_case_options(top)
     add("--live", action="store_true", help="ignore the recordings")
     add("--record", action="store_true", help="run live, and store the replies as the recordings")
     add("--recordings", type=Path, default=RECORDINGS, metavar="FILE", help="another recording")
@@ -57,6 +56,13 @@ def parser() -> ArgumentParser:
     return top
 
 
+def add_case_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--cases", type=Path, metavar="FILE", help="a case file (default: the 21 built-in cases)")
+    add("--shop", type=Path, metavar="FILE", help="a shop file (default: the built-in shop)")
+    add("--only", nargs="+", metavar="ID", help="run just these cases")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if words and words[0] in SUB_COMMANDS:
@@ -64,16 +70,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     return exit_status(lambda: evaluate(parser().parse_args(words)))
 
 
-def evaluate(options: Namespace) -> int:
-    shop = load_shop(options.shop)
-    make_tools = partial(support_tools, shop)
-    with closing(Ledger()) as ledger:
-        tools = make_tools(Ticket(body="any"), ledger)
-    cases = {case.case_id: case for case in load_cases(options.cases, [t.name for t in tools])}
+def chosen_cases(options: Namespace, shop: Shop) -> dict[str, Case]:
+    names = [schema["function"]["name"] for schema in _schemas(shop)]
+    cases = {case.case_id: case for case in load_cases(options.cases, names)}
     if unknown := set(options.only or []) - set(cases):
         raise InputError(f"--only: there is no case {', '.join(sorted(unknown))}.")
-    cases = {name: case for name, case in cases.items() if name in (options.only or cases)}
+    return {name: case for name, case in cases.items() if name in (options.only or cases)}
 
+
+def manifest_for(model: Model, shop: Shop, cases: dict[str, Case], **more: Any) -> Manifest:
+    return Manifest(
+        model=Path(model.name).name if model.embedded else model.name,  # results get shared
+        params=model.params,
+        prompt_hash=digest([PROMPT, EXAMPLES if model.embedded else ""]),
+        tools_hash=digest(_schemas(shop)),
+        shop_hash=digest(shop.model_dump()),
+        cases={name: digest(case.model_dump()) for name, case in cases.items()},
+        code_version=code_version(),
+    ).model_copy(update=more)
+
+
+def evaluate(options: Namespace) -> int:
+    shop = load_shop(options.shop)
+    cases, make_tools = chosen_cases(options, shop), partial(support_tools, shop)
     model = model_from(options)
     shipped = options.recordings == RECORDINGS
     if options.record and shipped and (options.cases or options.shop or model.name != EMBEDDED):
@@ -92,17 +111,13 @@ def evaluate(options: Namespace) -> int:
         chosen = model.sampled(trial) if options.trials > 1 else model
         return SupportAgent(recording.wrap(chosen, trial, announce_miss), shop)
 
-    manifest = Manifest(
-        model=model.name,
-        params=(model.sampled(0) if options.trials > 1 else model).params,
-        prompt_hash=digest([PROMPT, EXAMPLES if model.embedded else ""]),
-        tools_hash=digest([tool.schema() for tool in tools]),
-        shop_hash=digest(shop.model_dump()),
-        cases={name: digest(case.model_dump()) for name, case in cases.items()},
+    manifest = manifest_for(
+        model.sampled(0) if options.trials > 1 else model,
+        shop,
+        cases,
         source="recordings" if replay else "live",
         trials=options.trials,
         jobs=1 if model.embedded else options.jobs,
-        code_version=code_version(),
     )
     results = show_results(
         run_trials(
@@ -117,3 +132,8 @@ def evaluate(options: Namespace) -> int:
         warn(f"Recorded in {options.recordings}.")
     too_few = sum(result.passed for result in results) < options.fail_under
     return int(too_few or any(result.run.outcome == "error" for result in results))
+
+
+def _schemas(shop: Shop) -> list[Json]:
+    with closing(Ledger()) as ledger:
+        return [tool.schema() for tool in support_tools(shop, Ticket(body="any"), ledger)]

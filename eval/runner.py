@@ -26,6 +26,8 @@ class Result(BaseModel):
     passed: bool
     failures: list[Failure]
     not_checked: list[str] = []
+    expected_trajectory: list[str] = []  # with `write_tools`, lets a report classify a failure
+    write_tools: list[str] = []
     seconds: float
     run: Run
 
@@ -53,6 +55,8 @@ def run_case(
         passed=not failures,
         failures=failures,
         not_checked=not_checked,
+        expected_trajectory=case.expected_trajectory,
+        write_tools=[tool.name for tool in gate.tools if tool.writes],
         seconds=seconds,
         run=run,
     )

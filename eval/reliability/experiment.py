@@ -1,0 +1,71 @@
+"""`support-eval experiment`: reasoning passed back or dropped, with and without decision state."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
+from math import inf
+from pathlib import Path
+from time import monotonic
+
+from agent.command import add_model_options, model_from, positive
+from agent.terminal import warn
+from eval.cli import add_case_options, chosen_cases, manifest_for
+from eval.reliability.harness import drop_reasoning, harness
+from eval.results import run_trials
+from eval.runner import Result, run_case
+from eval.show import describe
+from tools.shop import load_shop
+from tools.support import support_tools
+
+CELLS = ("state-kept", "state-dropped", "bare-kept", "bare-dropped")
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = ArgumentParser(
+        "support-eval experiment",
+        description="Run the cases live in four cells: with decision state or in the bare loop, "
+        "and with the model's reasoning kept or dropped. The same command again resumes.",
+    )
+    add = parser.add_argument
+    add("--out", type=Path, default=Path("experiment"), metavar="DIR", help="one file a cell")
+    add("--trials", type=positive, default=4, metavar="N", help="trials a cell (default: 4)")
+    add("--cell", choices=CELLS, help="run just this cell")
+    add("--minutes", type=positive, default=inf, metavar="N", help="pause after about this long")
+    add_case_options(parser)
+    add_model_options(parser)
+    return run(parser.parse_args(argv))
+
+
+def run(options: Namespace) -> int:
+    shop, model = load_shop(options.shop), model_from(options)
+    cases = chosen_cases(options, shop)
+
+    def results_of(cell: str) -> Iterator[Result]:
+        loop, reasoning = cell.split("-")
+        chosen = drop_reasoning(model) if reasoning == "dropped" else model
+
+        def run_one(name: str, trial: int) -> Result:
+            agent = harness(chosen.sampled(trial), shop, use_state=loop == "state")
+            result = run_case(cases[name], agent, partial(support_tools, shop), trial)
+            warn(f"{cell}: {describe(result, show_trial=True)[0]}")
+            return result
+
+        settings = {"harness": loop, "reasoning": reasoning}
+        manifest = manifest_for(
+            model.sampled(0), shop, cases, trials=options.trials, settings=settings
+        )
+        return run_trials(run_one, manifest, options.out / f"{cell}.jsonl")
+
+    # One trial of each cell before the next of any, so that a run cut short is still balanced.
+    # Each stream gives its stored results first, and runs a case only when asked for more.
+    streams = [results_of(cell) for cell in CELLS if options.cell in (None, cell)]
+    deadline, had_error = monotonic() + 60 * options.minutes, False
+    for _trial, stream, _case in product(range(options.trials), streams, cases):
+        if monotonic() > deadline:
+            warn("Paused. The same command again goes on from here.")
+            break
+        had_error |= next(stream).run.outcome == "error"
+    else:
+        warn(f"Finished. The results are in {options.out}.")
+    return int(had_error)
