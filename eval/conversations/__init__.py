@@ -1,0 +1,1 @@
+"""Multi-turn cases, in which a second model plays the customer from a hidden brief."""
