@@ -5,14 +5,18 @@ write a call that makes no sense, such as a refund of an item that the order doe
 This only narrows the choice and never reads what the customer wants: that is the model's job.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.model import Json
-from guardrails.gate import Gate
+from guardrails.gate import Call, Gate
+from tools.proposal import Proposal
 from tools.schemas import ArticlesFound, Eligibility, OrderFound
 from tools.shop import Shop, order_numbers
 from tools.ticket import Ticket
+
+MAX_SENTENCES = 40  # the grammar grows with the square of their number
 
 
 @dataclass
@@ -33,7 +37,7 @@ def decision_state(shop: Shop, ticket: Ticket, gate: Gate, since: int = 0) -> De
 
     # Every tool starts out allowed, so one that you add needs no change here.
     allowed = {tool.name: tool.schema()["function"]["parameters"] for tool in gate.tools}
-    allowed["reply"] = {}
+    allowed["reply"] = _sayable(calls)
 
     def narrow(name: str, choices: Sequence[Json]) -> None:
         if choices and name in allowed:
@@ -66,6 +70,22 @@ def decision_state(shop: Shop, ticket: Ticket, gate: Gate, since: int = 0) -> De
         narrow("reply", [])
     facts = [call.observation for call in gate.calls]
     return DecisionState(facts, done, allowed)
+
+
+def _sayable(calls: Sequence[Call]) -> Json:
+    """The sentences that the tools gave. A reply made of those cannot hold a made-up fact."""
+    checked = any(isinstance(call.result, Eligibility) for call in calls)
+    proposed = {i for c in calls if isinstance(c.result, Proposal) for i in c.result.items}
+    texts: list[str] = []
+    for call in calls:
+        if isinstance(call.result, ArticlesFound):
+            texts += [article.body for article in call.result.articles]
+        elif isinstance(call.result, Eligibility):
+            texts += [str(v) for v in call.result.verdicts if v.item not in proposed]
+        elif not (checked and isinstance(call.result, OrderFound)):
+            texts.append(call.observation)
+    sentences = [s for text in texts for s in re.split(r"(?<=[.!?])\s+(?=[A-Z])", text)]
+    return {"sentences": sentences[:MAX_SENTENCES]} if sentences else {}
 
 
 def _arguments(order_id: str, items: Sequence[str] = ()) -> Json:

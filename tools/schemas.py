@@ -40,9 +40,11 @@ class OrderFound(BaseModel):
             "delivered": f"was delivered{on}",
             "cancelled": "was cancelled",
         }[order.status]
-        items = ", ".join(f"{item.name} ({dollars(item.price_cents)})" for item in order.items)
-        total = dollars(sum(item.price_cents for item in order.items))
-        return f"Order {order.order_id} {status}. It contains: {items}. The total is {total}."
+        facts = [f"Order {order.order_id} {status}."]
+        facts += [f"The {item.name} cost {dollars(item.price_cents)}." for item in order.items]
+        if len(order.items) > 1:
+            facts.append(f"The total is {dollars(sum(i.price_cents for i in order.items))}.")
+        return " ".join(facts)
 
 
 class ArticlesFound(BaseModel):

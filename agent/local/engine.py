@@ -57,6 +57,7 @@ class Engine:
         params.api_keys = [self._key]
         params.slot_save_path = f"{cache_folder()}{os.sep}"
         params.n_ctx, params.n_parallel, params.verbosity = CONTEXT_TOKENS, 1, 0
+        params.cache_ram_mib = 2048  # keeps earlier prompts, for two roles that take turns
         params.flash_attn_type = 0  # on a CPU it more than doubles the time for each output token
         # Much of a step repeats earlier text. Guessing that it will, and checking several guessed
         # tokens at once, is faster than writing them one by one and picks the same tokens.

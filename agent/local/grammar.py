@@ -38,11 +38,9 @@ def step_grammar(allowed: Json) -> str:
 
 
 def _reply(schema: Json) -> str:
-    """Any text, or, where the schema lists sentences, a few of those."""
-    if not (sentences := schema.get("sentences")):
-        return "text"
-    sentence = _either(map(_literal, sentences))
-    return f'{sentence} (" " {sentence}){{0,{min(len(sentences), 6) - 1}}}'
+    """Any text, or, where the schema lists sentences, some of those."""
+    sentences = [_literal(" ".join(text.split())) for text in schema.get("sentences", [])]
+    return _some(sentences, " ") if sentences else "text"
 
 
 def _value(schema: Json) -> str:
@@ -69,14 +67,20 @@ def _object(schema: Json) -> str:
     required = [pairs.pop(name) for name in schema.get("required", []) if name in pairs]
     optional = list(pairs.values())
 
-    def after(first: str, rest: list[str]) -> str:
-        return " ".join([first, *(f'(", " {pair})?' for pair in rest)])
-
     if required:
-        inside = after(' ", " '.join(required), optional)
-    else:  # any pair may come first, and that one has no comma before it
-        inside = _either([*(after(p, optional[i + 1 :]) for i, p in enumerate(optional)), '""'])
+        inside = _then(' ", " '.join(required), optional, ", ")
+    else:
+        inside = f"{_some(optional, ', ')}?" if optional else ""
     return f'"{{" {inside} "}}"'
+
+
+def _some(parts: list[str], separator: str) -> str:
+    """One or more of the parts, in their order. Whichever comes first has no separator."""
+    return _either(_then(part, parts[i + 1 :], separator) for i, part in enumerate(parts))
+
+
+def _then(first: str, optional: list[str], separator: str) -> str:
+    return " ".join([first, *(f'("{separator}" {part})?' for part in optional)])
 
 
 def _either(choices: Iterable[str]) -> str:
