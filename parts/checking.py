@@ -1,0 +1,147 @@
+"""Checks an exercise by what it does, in a process of its own so that a hang can be stopped.
+
+A check is a function in a part's checks.py named check_*, which is given the learner's module.
+Its docstring's first line says what must hold, and the rest is the hint.
+"""
+
+import faulthandler
+import io
+import json
+import re
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import asdict, dataclass, field
+from inspect import getdoc
+from pathlib import Path
+from types import ModuleType
+
+from parts.course import ROOT, Part, load_work
+
+TIME_LIMIT = 5  # seconds for each check
+
+
+class Unmet(BaseException):
+    """Not an Exception, so that a learner's `except Exception` cannot swallow it."""
+
+    def __init__(self, expected: object, actual: object, hint: str = "") -> None:
+        self.notes = {"Expected": str(expected), "Actual": str(actual)}
+        self.notes |= {"Hint": hint} if hint else {}
+
+
+def expect(actual: object, expected: object, hint: str = "") -> None:
+    require(actual == expected, repr(expected), repr(actual), hint)
+
+
+def require(holds: object, expected: object, actual: object, hint: str = "") -> None:
+    if not holds:
+        raise Unmet(expected, actual, hint)
+
+
+@dataclass
+class Verdict:
+    passed: list[str] = field(default_factory=list)
+    failed: str = ""  # the first check that failed; later ones are not run
+    notes: dict[str, str] = field(default_factory=dict)
+    total: int = 0
+    unavailable: str = ""  # why the part itself cannot be checked here
+
+    @property
+    def solved(self) -> bool:
+        return not self.failed and not self.unavailable
+
+
+def checks_of(part: Part) -> list[Callable[[ModuleType], None]]:
+    return [check for name, check in vars(part.load("checks")).items() if name.startswith("check_")]
+
+
+def judge(part: Part, path: Path, time_limit: float = TIME_LIMIT) -> Verdict:
+    path = path.resolve()
+    child = subprocess.run(
+        [sys.executable, "-m", "parts.checking", part.folder, path, str(time_limit)],
+        cwd=ROOT,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    reports = re.findall(r"^verdict (.*)$", child.stdout, re.MULTILINE)
+    if not reports:
+        return Verdict(unavailable=f"The checks of part {part.number} are broken:\n{child.stderr}")
+    verdict = Verdict(**json.loads(reports[-1]))
+    if child.stderr.startswith("Timeout"):
+        line = re.search(rf'{re.escape(path.name)}", line (\d+)', child.stderr)
+        where = f" at line {line[1]}" if line else ""
+        verdict.notes = {
+            "Expected": "an answer at once",
+            "Actual": f"your code was still running{where} after {time_limit:g} seconds",
+            "Hint": "This looks like an endless loop. What is meant to end it, and does it happen?",
+        }
+    return verdict
+
+
+def _run_checks(part: Part, path: Path, time_limit: float) -> Verdict:
+    try:
+        part.load("solution")
+        checks = checks_of(part)
+    except ModuleNotFoundError as error:
+        return Verdict(unavailable=part.needs(error.name))
+    verdict, work = Verdict(total=len(checks)), None
+    for check in checks:
+        title, _, hint = (getdoc(check) or "").partition("\n")
+        hint, printed = " ".join(hint.split()), io.StringIO()
+        # Said beforehand, because a check that hangs or kills the process can say nothing after.
+        verdict.failed, verdict.notes = title, {"Actual": "Python stopped", "Hint": hint}
+        _report(verdict)
+        faulthandler.dump_traceback_later(time_limit, exit=True)
+        try:
+            with redirect_stdout(printed), redirect_stderr(printed):
+                work = work or load_work(path)
+                check(work)
+        except BaseException as error:
+            verdict.failed = title if work else "Your file can be loaded."
+            verdict.notes = _explain(error, path)
+            verdict.notes.setdefault("Hint", hint if work else "Mend that line and check again.")
+            if text := printed.getvalue().strip():
+                verdict.notes["You printed"] = text[-2000:]
+            return verdict
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+        verdict.passed.append(title)
+    return Verdict(verdict.passed, total=len(checks))
+
+
+def _explain(error: BaseException, path: Path) -> dict[str, str]:
+    if isinstance(error, Unmet):
+        return {label: text[:2000] for label, text in error.notes.items()}
+    if isinstance(error, SyntaxError | ValueError) and not _is_utf8(path):
+        return {"Actual": "the file is not UTF-8 text", "Hint": "Save it again as UTF-8."}
+    if isinstance(error, SyntaxError) and error.filename == str(path):
+        return {
+            "Expected": "valid Python",
+            "Actual": f"{error.msg}, at line {error.lineno}: {(error.text or '').strip()}",
+            "Hint": "Look at that line and the one above: brackets, quotes, colons, indentation.",
+        }
+    own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+    where = f" at line {own[-1].lineno}" if own else ""
+    if isinstance(error, NotImplementedError):
+        return {"Expected": "your code", "Actual": f"the gap{where} is still open: {error}"}
+    actual = f"{type(error).__name__}{where}: {error}"[:2000]
+    return {"Expected": "no error", "Actual": actual + (f"\n{own[-1].line}" if own else "")}
+
+
+def _is_utf8(path: Path) -> bool:
+    return not re.search("[\0\ufffd]", path.read_text(encoding="utf-8", errors="replace"))
+
+
+def _report(verdict: Verdict) -> None:
+    print("\nverdict", json.dumps(asdict(verdict)), flush=True)
+
+
+if __name__ == "__main__":
+    from parts import checking  # the copy whose Unmet the checks raise
+
+    folder, file, seconds = sys.argv[1:]
+    _report(checking._run_checks(Part(Path(folder)), Path(file), float(seconds)))

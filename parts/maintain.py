@@ -1,0 +1,145 @@
+"""Keeps the lessons true: `python -m parts.maintain refresh [PAGE...]` or `record N`.
+
+A marker above a fenced block names the file or the command that the block comes from.
+parts/README.md shows the markers.
+"""
+
+import ast
+import io
+import os
+import re
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from contextlib import chdir, redirect_stdout
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from textwrap import dedent
+from unittest.mock import patch
+
+from agent.command import exit_status
+from agent.terminal import console, say
+from parts.cli import find_part
+from parts.course import ROOT, all_parts
+from parts.demos import Demo
+from tools.files import InputError
+
+COMMANDS = {"support-course": "parts.cli", "support-eval": "eval.cli", "support-agent": "agent.cli"}
+MARKER = re.compile(r"^<!-- (quote|output): (.+) -->$", re.MULTILINE)
+_BLOCK = re.compile(MARKER.pattern + r"\n```\w*\n((?:.*\n)*?)```$", re.MULTILINE)
+
+
+def pages() -> list[Path]:
+    lessons = [part.lesson for part in all_parts().values()]
+    return [*lessons, *ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+def refreshed(page: str) -> str:
+    """The page, with every marked block as its source has it now."""
+    if len(_BLOCK.findall(page)) != len(MARKER.findall(page)):
+        raise InputError("A marker has no fenced block on the very next line.")
+
+    def fill(block: re.Match[str]) -> str:
+        source, *bounds = block[2].split(" | ")
+        text = quote(source) if block[1] == "quote" else output(source)
+        lines = _between([line.rstrip() for line in text.splitlines()], bounds, source)
+        opening = block.string[block.start() : block.start(3)]
+        return opening + dedent("\n".join(lines)).strip("\n") + "\n```"
+
+    return _BLOCK.sub(fill, page)
+
+
+def quote(source: str) -> str:
+    """A whole file, or with FILE:NAME one function, class, method or constant."""
+    file, _, dotted = source.partition(":")
+    text = (ROOT / file).read_text(encoding="utf-8")
+    if not dotted:
+        return text
+    nodes = ast.parse(text).body
+    for name in dotted.split("."):
+        node = next((n for n in nodes if name == _name(n)), None)
+        if node is None:
+            raise InputError(f"{file} defines no {dotted}.")
+        nodes = getattr(node, "body", [])
+    assert node is not None
+    first = min(n.lineno for n in [node, *getattr(node, "decorator_list", [])])
+    return "\n".join(text.splitlines()[first - 1 : node.end_lineno])
+
+
+@cache
+def output(commands: str) -> str:
+    """What the last of these commands prints, run in an empty folder with no model named."""
+    kept = {k: v for k, v in os.environ.items() if k not in ("AGENT_MODEL", "FORCE_COLOR")}
+    settings = patch.dict(os.environ, kept | {"COLUMNS": "100"}, clear=True)
+    with TemporaryDirectory() as folder, chdir(folder), settings:
+        for command in commands.split(" && "):
+            program, *words = shlex.split(command)
+            if program not in COMMANDS:
+                raise InputError(f"{command}: only {', '.join(COMMANDS)} can be run.")
+            console.cache_clear()  # it remembers the terminal's width and colours
+            with redirect_stdout(io.StringIO()) as printed:
+                status = import_module(COMMANDS[program]).main(words)
+            console.cache_clear()
+            if status and not (status == 1 and words[:1] == ["check"]):
+                raise InputError(f"`{command}` ended with status {status}.")
+    return printed.getvalue().replace(f"course-work{os.sep}", "course-work/")
+
+
+def _name(node: ast.stmt) -> str | None:
+    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", node)
+    return getattr(target, "id", None) or getattr(target, "name", None)
+
+
+def _between(lines: list[str], bounds: list[str], source: str) -> list[str]:
+    """From the line that holds the first bound to the one that holds the second, or to a gap."""
+    if not bounds:
+        return lines
+
+    def find(text: str, start: int) -> int:
+        for number in range(start, len(lines)):
+            if text in lines[number]:
+                return number
+        raise InputError(f"{source}: no line holds {text!r}.")
+
+    first = find(bounds[0], 0)
+    return lines[
+        first : find(bounds[1], first) + 1 if bounds[1:] else [*lines, ""].index("", first)
+    ]
+
+
+def refresh(options: Namespace) -> int:
+    for path in options.pages or pages():
+        old = path.read_text(encoding="utf-8")
+        try:
+            new = refreshed(old)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        if new != old:
+            path.write_text(new, encoding="utf-8", newline="\n")
+            say(f"Changed {path}. Read it: does the prose still fit?")
+    return 0
+
+
+def record(options: Namespace) -> int:
+    Demo(find_part(options.part), record=True).run()
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    top = ArgumentParser("python -m parts.maintain")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    sub = commands.add_parser("refresh", help="rewrite the quoted code and the shown output")
+    sub.add_argument("pages", nargs="*", type=Path, help="default: lessons, README.md and docs/")
+    sub.set_defaults(command=refresh)
+    sub = commands.add_parser("record", help="ask the embedded model for what a demo lacks")
+    sub.add_argument("part", metavar="N")
+    sub.set_defaults(command=record)
+    options = top.parse_args(argv)
+    return exit_status(lambda: options.command(options))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

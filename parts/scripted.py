@@ -1,0 +1,60 @@
+"""A scripted stand-in for a model, for checks. It looks like the SDK without importing it."""
+
+import json
+from copy import deepcopy
+from types import SimpleNamespace
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from agent.loop import Message
+from parts.checking import require
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: str
+
+
+class _ToolCall(BaseModel):
+    id: str
+    type: str
+    function: _Function
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    role: str
+    content: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+    def to_dict(self, **options: Any) -> Message:
+        return self.model_dump(**{"exclude_unset": True} | options)
+
+
+class Script:
+    """An `ask` that gives these messages in turn, and keeps the requests it was sent."""
+
+    def __init__(self, *messages: Message) -> None:
+        self.messages = messages
+        self.requests: list[dict[str, Any]] = []
+
+    def __call__(self, **request: Any) -> Any:
+        self.requests.append(deepcopy(request))
+        asked, allowed = len(self.requests), len(self.messages)
+        require(asked <= allowed, f"the model to be asked {allowed} time(s)", "it was asked again")
+        message = _Message.model_validate(self.messages[asked - 1])
+        return SimpleNamespace(choices=[SimpleNamespace(message=message)])
+
+
+def says(text: str) -> Message:
+    return {"role": "assistant", "content": text}
+
+
+def calls(*wanted: tuple[str, str, dict[str, Any]]) -> Message:
+    """A message that asks for tool calls, each given as its id, name and arguments."""
+    tool_calls = [
+        {"id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(values)}}
+        for id, name, values in wanted
+    ]
+    return {"role": "assistant", "tool_calls": tool_calls}
