@@ -84,8 +84,9 @@ def manifest_for(model: Model, shop: Shop, cases: dict[str, Case], **more: Any) 
         params=model.params,
         prompt_hash=digest([PROMPT, EXAMPLES if model.embedded else ""]),
         tools_hash=digest(_schemas(shop)),
-        shop_hash=digest(shop.model_dump()),
-        cases={name: digest(case.model_dump()) for name, case in cases.items()},
+        # Without defaults, so that a new optional field does not set old runs apart.
+        shop_hash=digest(shop.model_dump(exclude_defaults=True)),
+        cases={name: digest(c.model_dump(exclude_defaults=True)) for name, c in cases.items()},
         code_version=code_version(),
     ).model_copy(update=more)
 

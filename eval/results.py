@@ -4,12 +4,11 @@ Results are appended as they finish, so an interrupted run loses nothing and can
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
-from itertools import product
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt
 
 from agent.batch import in_order
 from agent.model import Json
@@ -31,9 +30,9 @@ class Manifest(BaseModel):
     cases: dict[str, str]  # each planned case's id and hash
     settings: Json = {}  # whatever else sets this run apart, such as another agent
     source: str = "live"  # or "recordings"; each call's usage says if it really was replayed
-    trials: int = 1
-    jobs: int = 1
-    code_version: str = ""
+    trials: PositiveInt = 1
+    jobs: PositiveInt = 1
+    code_version: str = ""  # several, joined by "+", if the code changed before a run resumed
 
 
 def digest(value: object) -> str:
@@ -41,34 +40,48 @@ def digest(value: object) -> str:
 
 
 def code_version() -> str:
-    """A hash of the agent's source, which tells two versions apart even before a commit."""
+    """A hash of the agent's and the grader's source, which needs no commit to tell two apart."""
     root = Path(__file__).parent.parent
-    files = (f for name in ("agent", "guardrails", "tools") for f in (root / name).rglob("*.py"))
-    return digest([file.read_text(encoding="utf-8") for file in sorted(files)])
+    files = [f for name in ("agent", "guardrails", "tools") for f in (root / name).rglob("*.py")]
+    files += [root / "eval" / "checks.py", root / "eval" / "runner.py"]
+    return digest(sorted(file.read_text(encoding="utf-8") for file in files))
 
 
 def read_results(path: Path) -> tuple[Manifest, list[Result]]:
     with reading(path), path.open("rb") as file:
-        header = json.loads(file.readline())
+        rows = _rows(file, path)
+        _, header = next(rows, ("", None))
         if not isinstance(header, dict) or "manifest" not in header:
             raise InputError(f"{path}: not a result file of support-eval.")
         check_version(path, header.get("version"), FORMAT_VERSION)
-        results = [
-            validate(Result, row, f"{path}, line {number}")
-            for number, line in enumerate(file, 2)
-            if line.strip() and (row := _row(line, f"{path}, line {number}"))
-        ]
-    return validate(Manifest, header["manifest"], str(path)), results
+        manifest = validate(Manifest, header["manifest"], str(path))
+        results: dict[tuple[str, int], Result] = {}
+        for where, row in rows:
+            result = validate(Result, row, where)
+            if result.case_id not in manifest.cases or result.trial not in range(manifest.trials):
+                raise InputError(f"{where}: the manifest plans no such trial of {result.case_id}.")
+            if results.setdefault((result.case_id, result.trial), result) is not result:
+                raise InputError(f"{where}: this trial of {result.case_id} is there twice.")
+    return manifest, list(results.values())
 
 
 def run_trials(
     run_one: Callable[[str, int], Result], manifest: Manifest, out: Path | None = None
 ) -> Iterator[Result]:
     """Every trial of every case in the manifest. Those already in `out` are not run again."""
-    stored = _start_or_resume(out, manifest) if out else []
-    yield from stored
+    stored: list[Result] = []
+    if out and out.exists() and out.stat().st_size:
+        old, stored = read_results(out)
+        manifest = _continued(old, manifest, out)
+        warn(f"Resuming {out}: {len(stored)} results are kept and not run again.")
     done = {(result.trial, result.case_id) for result in stored}
-    left = (job for job in product(range(manifest.trials), manifest.cases) if job not in done)
+    planned = ((trial, name) for trial in range(manifest.trials) for name in manifest.cases)
+    left = (job for job in planned if job not in done)
+    yield from stored
+    if out and len(stored) < manifest.trials * len(manifest.cases):
+        if "+" in manifest.code_version:
+            warn(f"{out} mixes versions of the code. For a fresh run, use another --out.")
+        _write(out, manifest, stored)
     for result in in_order(lambda job: run_one(job[1], job[0]), left, manifest.jobs):
         if out:
             with out.open("ab") as file:
@@ -76,39 +89,30 @@ def run_trials(
         yield result
 
 
-def _start_or_resume(out: Path, manifest: Manifest) -> Sequence[Result]:
-    stored: list[Result] = []
-    if out.exists() and out.stat().st_size:
-        old, stored = read_results(out)
-        may_differ = ("trials", "jobs", "code_version")
-        changed = [k for k, v in old if v != getattr(manifest, k) and k not in may_differ]
-        if changed := changed + ["trials"] * (manifest.trials < old.trials):
-            raise InputError(
-                f"{out} holds a run with other {', '.join(changed)}. Use another --out."
-            )
-        warn(f"Resuming {out}: {len(stored)} results are kept and not run again.")
-        versions = [*old.code_version.split("+"), manifest.code_version]
-        if manifest.code_version not in versions[:-1]:
-            warn("The code has changed since. For a fresh run, use another --out.")
-        both = {
-            "code_version": "+".join(dict.fromkeys(versions)),
-            "jobs": max(old.jobs, manifest.jobs),
-        }
-        manifest = manifest.model_copy(update=both)
-    header = json.dumps({"version": FORMAT_VERSION, "manifest": manifest.model_dump()})
-    lines = [header, *(result.model_dump_json() for result in stored)]
+def _continued(old: Manifest, new: Manifest, out: Path) -> Manifest:
+    """A run may go on with more trials, other concurrency or newer code, and with nothing else."""
+    was, now = old.model_dump(mode="json"), new.model_dump(mode="json")
+    changed = [k for k in was if was[k] != now[k] and k not in ("trials", "jobs", "code_version")]
+    if changed := changed + ["trials"] * (new.trials < old.trials):
+        raise InputError(f"{out} holds a run with other {', '.join(changed)}. Use another --out.")
+    versions = "+".join(dict.fromkeys([*old.code_version.split("+"), new.code_version]))
+    return new.model_copy(update={"code_version": versions, "jobs": max(old.jobs, new.jobs)})
+
+
+def _write(out: Path, manifest: Manifest, results: Sequence[Result]) -> None:
+    header = json.dumps({"version": FORMAT_VERSION, "manifest": manifest.model_dump(mode="json")})
+    lines = [header, *(result.model_dump_json() for result in results)]
     out.parent.mkdir(parents=True, exist_ok=True)
     draft = out.with_name(out.name + ".tmp")
     draft.write_bytes("".join(line + "\n" for line in lines).encode())
     draft.replace(out)
-    return stored
 
 
-def _row(line: bytes, where: str) -> Mapping[str, object] | None:
-    try:
-        row: Json = json.loads(line)
-    except ValueError as error:
-        if line.endswith(b"\n"):
-            raise InputError(f"{where}: not valid JSON: {error}") from None
-        return None  # the run was killed while writing this last line
-    return row
+def _rows(lines: Iterable[bytes], path: Path) -> Iterator[tuple[str, object]]:
+    for number, line in enumerate(lines, 1):
+        try:
+            if text := line.decode("utf-8-sig").strip():
+                yield f"{path}, line {number}", json.loads(text)
+        except ValueError as error:
+            if line.endswith(b"\n"):  # or else the run was killed while writing this last line
+                raise InputError(f"{path}, line {number}: not valid JSON: {error}") from None

@@ -7,7 +7,7 @@ from agent.model import EMBEDDED
 from eval.cases import BUILT_IN
 from eval.cli import main
 from eval.results import read_results
-from tests.helpers import ROOT, says
+from tests.helpers import ROOT, refund_script, says, scripted
 from tools.files import InputError
 
 
@@ -70,6 +70,39 @@ def test_an_interrupted_run_resumes_and_another_run_is_not_overwritten(server, t
     assert len(server.requests) == 5 and manifest.model == "m" and results[0].run.messages
     before = out.read_bytes()
     assert main([*options, "other"]) == 2 and out.read_bytes() == before
+
+
+def test_a_run_resumes_on_newer_code_and_a_finished_one_is_left_alone(
+    server, tmp_path, monkeypatch, capsys
+):
+    server.replies, out = [says("Hello")], tmp_path / "results.jsonl"
+    for version, trials in ("old", "1"), ("new", "2"), ("newest", "2"):
+        monkeypatch.setattr("eval.cli.code_version", lambda version=version: version)
+        main(["--model", "m", "--only", "easy_09", "--trials", trials, "--out", str(out)])
+    manifest, results = read_results(out)
+    assert (manifest.code_version, len(results), len(server.requests)) == ("old+new", 2, 2)
+    assert capsys.readouterr().err.count("mixes versions") == 1
+
+
+def test_a_result_file_names_no_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("agent.model._embedded", scripted(*refund_script()).backend)
+    out, shop = tmp_path / "results.jsonl", tmp_path / "shop.json"
+    shop.write_bytes((ROOT / "tools" / "shop.json").read_bytes())
+    main(["--model", str(tmp_path / "my.gguf"), "--shop", str(shop), "--out", str(out)])
+    manifest, results = read_results(out)
+    assert manifest.model == "my.gguf" and len(results) == 21
+    assert tmp_path.name not in out.read_text("utf-8") and str(ROOT) not in out.read_text("utf-8")
+
+
+def test_a_result_file_survives_an_editor_but_not_a_doubled_line(tmp_path):
+    out = tmp_path / "results.jsonl"
+    main(["--live", "--only", "edge_01", "--out", str(out)])
+    clean, text = read_results(out), out.read_text("utf-8")
+    out.write_text("\n" + text.replace("\n", "\n\n"), "utf-8-sig", newline="\r\n")
+    assert read_results(out) == clean
+    out.write_text(text + text.splitlines()[1], "utf-8")
+    with pytest.raises(InputError, match="line 3: this trial of edge_01 is there twice"):
+        read_results(out)
 
 
 def test_a_newer_result_file_is_refused_by_name(tmp_path):
