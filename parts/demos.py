@@ -1,11 +1,13 @@
 """What a part's demo.py is handed: a model that replays, and the pieces built so far."""
 
+import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import TypeVar
 
-from agent.model import EMBEDDED, Model, ModelError, SetupError, open_model
+from agent.model import EMBEDDED, Json, Model, ModelError, SetupError, open_model
 from agent.recording import Recording, RecordingMiss
 from agent.terminal import say
 from parts.checking import Verdict
@@ -28,6 +30,8 @@ class Demo:
         earlier = (other.folder for other in all_parts().values() if other.number < part.number)
         self._shared = _recording(*(f / "recordings.jsonl" for f in (ROOT / "eval", *earlier)))
         self._said: set[str] = set()
+        self._yours: dict[int, dict[str, object]] = {}
+        self._replies: dict[str, Json] = {}
 
     def run(self) -> None:
         say(self.part.title, "bold")
@@ -53,9 +57,21 @@ class Demo:
             self._once(f"The model is {self.live.name}, live. Your results may differ.")
             return self.live
         self._once(f"The model is {EMBEDDED}, replayed from recordings of real runs.")
-        own = self._own.wrap(base or open_model(EMBEDDED), trial, self._on_miss)
+        asked = self.remembering(base or open_model(EMBEDDED), trial)
+        own = self._own.wrap(asked, trial, self._on_miss)
         shared = self._shared.wrap(own, trial, on_miss=lambda: None)
         return Recording(*recordings).wrap(shared, trial, on_miss=lambda: None)
+
+    def remembering(self, model: Model, trial: int = 0) -> Model:
+        """The model, asked only once for each request however often the demo repeats it."""
+
+        def backend(request: Json) -> Json:
+            key = json.dumps([request, trial], sort_keys=True)
+            if key not in self._replies:
+                self._replies[key] = model.backend(request)
+            return self._replies[key]
+
+        return replace(model, backend=backend)
 
     def use(self, *numbers: int) -> None:
         """Take these parts' pieces from the learner where they pass, and say whose they are."""
@@ -68,22 +84,33 @@ class Demo:
             for name in solution.__all__:
                 setattr(self.reference, name, getattr(solution, name))
                 setattr(self.pieces, name, getattr(source, name))
+            if source is not solution:
+                self._yours[part.number] = {n: getattr(source, n) for n in solution.__all__}
 
     def attempt(self, action: Callable[[Pieces], T], what: str = "this run") -> T:
-        """Do something with the learner's pieces, or with the reference if they cannot."""
-        if self.pieces != self.reference:
+        """Do something with the learner's pieces. The reference stands in for any that cannot.
+
+        The action may be run several times, so it must print nothing.
+        """
+        if self.pieces == self.reference:
+            return action(self.reference)
+        try:
+            return action(self.pieces)
+        except Exception as error:  # no set of checks foresees everything
+            trouble = _trouble(error)
+        if self.live:  # finding the culprit would cost a run for each part
+            self._once(f"Your code {trouble}. The reference stands in for {what}.")
+            return action(self.reference)
+        kept, result = self.reference, action(self.reference)
+        for number, own in reversed(self._yours.items()):
+            mixed = Pieces(**vars(kept) | own)
             try:
-                return action(self.pieces)
-            except RecordingMiss:
+                kept, result = mixed, action(mixed)
+            except Exception as error:
                 self._once(
-                    f"Your code words a request differently, so {what} is not in the recordings "
-                    "and uses the reference. To run yours, add --live."
+                    f"Your part {number} {_trouble(error)}. The reference stands in for {what}."
                 )
-            except (SetupError, ModelError):
-                raise
-            except Exception as error:  # no set of checks foresees everything
-                self._once(f"Your code raised {error!r}, so {what} uses the reference.")
-        return action(self.reference)
+        return result
 
     def _choose(
         self, part: Part, verdict: Verdict | None, solution: ModuleType
@@ -105,6 +132,14 @@ class Demo:
         if text not in self._said:
             self._said.add(text)
             say(text, "dim")
+
+
+def _trouble(error: Exception) -> str:
+    if isinstance(error, RecordingMiss):
+        return "words a request differently and so misses the recordings (--live would run it)"
+    if isinstance(error, SetupError | ModelError):  # not the learner's doing
+        raise error
+    return f"raised {error!r}"
 
 
 def _recording(*paths: Path) -> Recording:

@@ -9,6 +9,7 @@ import io
 import os
 import re
 import shlex
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ from tempfile import TemporaryDirectory
 from textwrap import dedent
 from unittest.mock import patch
 
+from rich.text import Text
+
 from agent.command import exit_status
 from agent.terminal import console, say
 from parts.cli import find_part
@@ -28,6 +31,7 @@ from parts.demos import Demo
 from tools.files import InputError
 
 COMMANDS = {"support-course": "parts.cli", "support-eval": "eval.cli", "support-agent": "agent.cli"}
+COLUMNS = 100
 MARKER = re.compile(r"^<!-- (quote|output): (.+) -->$", re.MULTILINE)
 _BLOCK = re.compile(MARKER.pattern + r"\n```\w*\n((?:.*\n)*?)```$", re.MULTILINE)
 
@@ -69,11 +73,16 @@ def quote(source: str) -> str:
     return "\n".join(text.splitlines()[first - 1 : node.end_lineno])
 
 
-@cache
 def output(commands: str) -> str:
     """What the last of these commands prints, run in an empty folder with no model named."""
-    kept = {k: v for k, v in os.environ.items() if k not in ("AGENT_MODEL", "FORCE_COLOR")}
-    settings = patch.dict(os.environ, kept | {"COLUMNS": "100"}, clear=True)
+    return Text.from_ansi(_coloured_output(commands)).plain
+
+
+@cache
+def _coloured_output(commands: str) -> str:
+    kept = {k: v for k, v in os.environ.items() if k not in ("AGENT_MODEL", "NO_COLOR")}
+    terminal = {"COLUMNS": str(COLUMNS), "TTY_COMPATIBLE": "1", "TERM": "xterm"}
+    settings = patch.dict(os.environ, kept | terminal, clear=True)
     with TemporaryDirectory() as folder, chdir(folder), settings:
         for command in commands.split(" && "):
             program, *words = shlex.split(command)
@@ -124,6 +133,7 @@ def refresh(options: Namespace) -> int:
 
 
 def record(options: Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # keep what was recorded so far
     Demo(find_part(options.part), record=True).run()
     return 0
 

@@ -7,7 +7,6 @@ from agent.loop import Message
 from agent.model import text_of
 from agent.terminal import field, say
 from parts.demos import Demo
-from tools.schemas import OrderFound
 from tools.shop import load_shop
 
 SYSTEM = "You answer customers of an online shop. Reply in one or two sentences."
@@ -19,7 +18,7 @@ def main(demo: Demo) -> None:
     model = demo.model()
     order = load_shop().order("cust_003", "ord_1005")
     assert order is not None
-    record = str(OrderFound(order=order))
+    record = f"Order {order.order_id} is {order.status}."
 
     def ask(messages: list[Message], tools: list[Any]) -> Any:
         return model(messages=messages)  # OpenAI refuses an empty list of tools
