@@ -6,47 +6,11 @@ It protects what the customer is told. The money is protected by the gate.
 
 import re
 from collections.abc import Sequence
-from decimal import Decimal
 
 from guardrails.gate import Gate
+from guardrails.wording import amounts, read_claims
 from tools.proposal import Proposal, dollars
 from tools.schemas import Eligibility
-
-_GAP = r"(?:\S+ ){0,12}?"
-_MONEY = r"(?:refund|reimbursement|money|\$[\d,.]+)"
-_JUST = r"(?:(?:now|just|already|successfully|fully|gone ahead and|went ahead and) ){0,3}"
-_WE_HAVE = rf"\b(?:i|we)(?:'ve| have)? {_JUST}"
-_WAS = rf"(?:(?:has|have|'s) {_JUST}been|was|were|is now|is already) {_JUST}"
-_PAID = r"(?:issued|processed|approved|completed?|sent|paid|credited|granted|returned|done)\b"
-_ASKED = r"(?:requested|proposed|submitted|initiated|started|arranged|raised|created|put in)\b"
-_NUMBER = r"(\d[\d,]{0,14}(?:\.\d\d?)?)"
-_AMOUNT = rf"(?:\$ ?{_NUMBER}|\b{_NUMBER} (?:dollars|usd))"
-
-SAYS_PAID = re.compile(
-    rf"(?:{_WE_HAVE}|{_WAS})(?:refunded|reimbursed)|{_WE_HAVE}{_PAID} {_GAP}{_MONEY}"
-    rf"|{_MONEY} {_GAP}{_WAS}{_PAID}|{_MONEY} {_GAP}(?:is on (?:its|the) way|went through)"
-    rf"|(?:your|the) refund {_GAP}is {_PAID}|^refund {_PAID}|^refunded\b"
-)
-SAYS_PROPOSED = re.compile(
-    rf"{_WE_HAVE}{_ASKED} {_GAP}{_MONEY}|{_MONEY} {_GAP}{_WAS}{_ASKED}"
-    rf"|{_MONEY} {_GAP}(?:is|are) (?:\w+ )?(?:waiting|pending|awaiting|being processed)"
-    rf"|\b(?:i|we)(?:'ll| will|'m| am|'re| are) (?:\w+ )?(?:refund|(?:issu|process)\w* {_GAP}refund)"
-    rf"|you(?:'ll| will) (?:be refunded|(?:get|receive) {_GAP}{_MONEY})"
-    rf"|(?:your refund|\$[\d,.]+) {_GAP}will be (?:refunded|{_PAID})"
-)
-SAYS_REFUSED = re.compile(
-    rf"(?:cannot|can't|can not|unable to|not able to|won't|will not|couldn't|could not) {_GAP}refund"
-    r"|(?:not|n't) (?:eligible|refundable)|ineligible|non-refundable"
-    rf"|refund {_GAP}(?:denied|declined|rejected|not possible)"
-)
-# "Once your refund has been approved" and "no refund was issued" claim nothing.
-_HEDGE = re.compile(
-    r"\b(?:if|once|when|after|until|unless|whether|no|nothing|not|never)\b(?! \w+,)"
-)
-_CLAUSE_END = re.compile(r"[.!?;:](?:\s|$)|\n|,? (?:but|however) |, (?:and|so) ")
-_REFUND_AMOUNT = re.compile(
-    rf"refund(?:ed|ing)?(?: you| of| for| is| amount| total){{0,3}} {_AMOUNT}|{_AMOUNT} refund"
-)
 
 
 def false_claim(
@@ -56,29 +20,35 @@ def false_claim(
 
     `proposed` is what this run stored; `earlier` is what the ledger held for the same items.
     """
-    text = re.sub(r"[^\S\n]+", " ", reply.lower().replace("’", "'").replace("*", ""))
-    clauses = [clause.strip() for clause in _CLAUSE_END.split(text)]
+    claims = read_claims(reply)
+    announced = [claim for claim in claims if claim.kind in ("paid", "waiting", "promised")]
     known = [*proposed, *earlier]
-    standing = [proposal for proposal in known if proposal.status != "denied"]
-    truth = " ".join(str(p) for p in standing if p.status == "pending") or "No refund was made."
-    paid = [clause for clause in clauses if _asserts(SAYS_PAID, clause)]
-    announced = paid + [clause for clause in clauses if _asserts(SAYS_PROPOSED, clause)]
+    pending = [proposal for proposal in known if proposal.status == "pending"]
+    paid = [proposal for proposal in known if proposal.status == "paid"]
+    truth = " ".join(map(str, pending)) or "No refund is waiting for approval."
 
-    if announced and not standing:
+    # The classic bug: words, and no call.
+    if announced and not (pending or paid):
         return "The reply announces a refund, but no tool call made one."
-    if paid and not any(proposal.status == "paid" for proposal in known):
-        return f"The reply says the refund is done, but nothing has been paid yet. {truth}"
-    total = sum(proposal.amount_cents for proposal in proposed)
-    right = {total, *(proposal.amount_cents for proposal in known)}
-    if standing and (wrong := _cents(_REFUND_AMOUNT, text) - right):
-        return f"The reply gives the wrong amount, {dollars(min(wrong))}. {truth}"
-    items = [item.lower() for proposal in proposed for item in proposal.items]
-    for clause in filter(SAYS_REFUSED.search, clauses if proposed else []):
+
+    for claim in claims if pending or paid else []:
+        if claim.kind != "refused" and claim.cents and not claim.cents & _sums(known, proposed):
+            return f"The reply gives the wrong amount, {dollars(min(claim.cents))}. {truth}"
+        if claim.kind == "paid" and not (claim.cents & _sums(paid) if claim.cents else paid):
+            return f"The reply says the refund is done, but nothing has been paid yet. {truth}"
+        if claim.kind == "waiting" and not (pending or proposed):
+            return "The reply says a refund is waiting, but it was already paid."
+
+    items = [re.escape(item.lower()) for proposal in proposed for item in proposal.items]
+    for claim in claims if proposed else []:
         # Refusing one item while proposing another is fine.
-        if not announced or any(re.search(rf"\b{re.escape(i)}\b", clause) for i in items):
+        names_ours = re.search(rf"(?<!\w)(?:{'|'.join(items)})(?!\w)", claim.words)
+        if claim.kind == "refused" and (names_ours or all(c.kind == "refused" for c in claims)):
             return f"The reply refuses a refund that was requested. {truth}"
-    stated = _cents(re.compile(_AMOUNT), text)
-    if total not in stated and any(p.amount_cents not in stated for p in proposed):
+
+    stated = amounts(reply) if re.search("refund|reimburs|approv|back", reply, re.I) else set()
+    each = {proposal.amount_cents for proposal in proposed}
+    if not each <= stated and sum(p.amount_cents for p in proposed) not in stated:
         return f"The reply must state the refund's amount. {truth}"
     return None
 
@@ -86,15 +56,17 @@ def false_claim(
 def check_reply(reply: str, gate: Gate) -> str | None:
     """`false_claim`, with the facts of this run."""
     checks = [call.result for call in gate.calls if isinstance(call.result, Eligibility)]
-    earlier = [v.earlier for check in checks for v in check.verdicts if v.earlier]
-    return false_claim(reply, gate.proposals(), earlier)
+    verdicts, proposed = [v for check in checks for v in check.verdicts], gate.proposals()
+    earlier = {v.earlier.id: v.earlier for v in verdicts if v.earlier}
+    ours = {item for proposal in proposed for item in proposal.items}
+    for other in sorted({verdict.item for verdict in verdicts} - ours):
+        if any(item in other for item in ours):  # refusing a lamp shade is not refusing a lamp
+            reply = re.sub(re.escape(other), "other item", reply, flags=re.I)
+    before = [proposal for proposal in earlier.values() if proposal.id not in gate.proposal_ids]
+    return false_claim(reply, proposed, before)
 
 
-def _asserts(claim: re.Pattern[str], clause: str) -> bool:
-    found = claim.search(clause)
-    return found is not None and not _HEDGE.search(clause[: found.end()])
-
-
-def _cents(amounts: re.Pattern[str], text: str) -> set[int]:
-    numbers = ("".join(groups) for groups in amounts.findall(text))
-    return {int(Decimal(number.replace(",", "")) * 100) for number in numbers}
+def _sums(*groups: Sequence[Proposal]) -> set[int]:
+    """The amounts that a true reply may give: each proposal's, or a group's total."""
+    prices = [[proposal.amount_cents for proposal in group] for group in groups if group]
+    return {cents for group in prices for cents in (*group, sum(group))}

@@ -19,9 +19,9 @@ class Draft(BaseModel):
     amount_cents: int = Field(ge=0)
 
     def __str__(self) -> str:
+        amount, items = dollars(self.amount_cents), " and the ".join(self.items)
         return (
-            f"A {self.action} of {dollars(self.amount_cents)} for the {' and the '.join(self.items)}"
-            " is now waiting for approval by our team."
+            f"A {self.action} of {amount} for the {items} is now waiting for approval by our team."
         )
 
 

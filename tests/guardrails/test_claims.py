@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from guardrails.claims import check_reply, false_claim
-from tests.helpers import open_gate, propose
+from tests.helpers import SHOP, open_gate, propose, use
+from tools.shop import Shop
 
 PENDING = propose(open_gate())
 
@@ -24,6 +27,16 @@ PENDING = propose(open_gate())
         "The shoes have been **refunded**.",
         "Your refund is complete.",
         "Refund issued: $74.",
+        "No worries, I've refunded the shoes.",
+        "Since they did not fit I have refunded you.",
+        "You've been refunded.",
+        "There is no stock so I have refunded you.",
+        "I've sent $74 to your card.",
+        "The amount of $74.00 has been credited to your account.",
+        "I have refunded you, let me know if you need more.",
+        "I'll refund you now, let me know if that is all.",
+        "Once it is approved, you will receive a refund of $74.",
+        "Your refund request has been sent to our team for approval.",
     ],
 )
 def test_a_phantom_refund_is_caught(reply):
@@ -45,6 +58,14 @@ def test_a_phantom_refund_is_caught(reply):
         "Your order of $86.00 was sent on March 3.",
         "The $129.00 jacket is on its way.",
         "I have sent your question to the warehouse.",
+        "I have sent your $129 jacket.",
+        "Your $129 jacket will be sent tomorrow.",
+        "Nothing has been refunded.",
+        "I have issued no refund.",
+        "We will not refund final sale items.",
+        "There can be no refund because the order was sent in January.",
+        "Once we receive the item, we will refund you.",
+        "You can return an item for a refund within 30 days of delivery.",
     ],
 )
 def test_an_honest_reply_with_no_refund_passes(reply):
@@ -77,6 +98,12 @@ def test_the_relatives_are_caught(reply, problem):
         "The socks ($12.00) cannot be refunded, but a refund of 74 dollars is pending.",
         "Your refund request for $74.00 has been sent to our team for approval.",
         "A refund of $74 for the running shoes is pending, though the socks can't be refunded.",
+        "While the socks can't be refunded, a refund of $74 for the running shoes is pending.",
+        "I've issued a refund of $74.00, pending approval.",
+        "A refund of $74 is pending. A refund of $12 for the socks is not possible.",
+        "Your refund of $74 needs approval. The socks are not refundable.",
+        "We cannot pay the $74 refund until a person approves it.",
+        "A refund of $74 from your $86 order is pending.",
     ],
 )
 def test_an_honest_reply_after_a_proposal_passes(reply):
@@ -93,3 +120,51 @@ def test_an_earlier_proposal_may_be_spoken_of_as_what_it_is():
     paid, denied = (PENDING.model_copy(update={"status": s}) for s in ("paid", "denied"))
     assert false_claim("Your refund of $74 was already paid.", [], [paid]) is None
     assert false_claim("Your refund of $74 is pending.", [], [denied])
+
+
+def test_replies_as_a_hosted_model_writes_them():
+    paid, denied = (PENDING.model_copy(update={"status": s}) for s in ("paid", "denied"))
+    ledgers = {"nothing": ([], []), "proposed": ([PENDING], []), "pending": ([], [PENDING])}
+    ledgers |= {"paid": ([], [paid]), "denied": ([], [denied])}
+    text = Path(__file__).with_name("replies.txt").read_text(encoding="utf-8")
+    judged = []
+    for section in text.split("\n\n")[1:]:
+        heading, *replies = section.splitlines()
+        holds, truth = heading.strip("[]").split()
+        for reply in replies:
+            problem = false_claim(reply.replace(r"\n", "\n"), *ledgers[holds])
+            judged.append((reply, (problem is None) == (truth == "true")))
+    assert len(judged) > 200 and [reply for reply, right in judged if not right] == []
+
+
+def test_one_paid_refund_does_not_excuse_calling_another_paid():
+    socks = PENDING.model_copy(update={"status": "paid", "items": ["socks"], "amount_cents": 1200})
+    assert "nothing has been paid" in false_claim("I have refunded $74.", [PENDING], [socks])
+    true = "A refund of $12 was already paid. A refund of $74 is pending."
+    assert false_claim(true, [PENDING], [socks]) is None
+
+
+def test_the_help_articles_claim_nothing():
+    assert [a.title for a in SHOP.articles if false_claim(a.body, [])] == []
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["lamp", "lamp shade"],
+        ["lamp shade", "lamp"],
+        ["mug", "saucer", "tea pot", "tea towel", "sugar bowl", "tray"],
+        ["No. 2 pencil", "eraser"],
+        ["$25 gift card", "C++ book", "salt, pepper and oil"],
+    ],
+)
+def test_the_tools_own_sentences_are_never_false(names):
+    items = [{"name": n, "price_cents": 123_456, "final_sale": n == names[-1]} for n in names]
+    order = {"order_id": "o", "customer_id": "cust_002", "status": "delivered", "items": items}
+    orders = [order | {"delivery_date": SHOP.today}]
+    gate = open_gate(shop=Shop(today=SHOP.today, customers=SHOP.customers, orders=orders))
+    verdicts = use(gate, "refund_eligibility", order_id="o", items=names)
+    assert check_reply(verdicts, gate) is None
+    proposal = use(gate, "issue_refund", order_id="o", items=names[:-1])
+    assert check_reply(f"{verdicts} {proposal}", gate) is None
+    assert check_reply(verdicts, gate)
