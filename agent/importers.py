@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from agent.tickets import NAMES, Entries
 from tools.files import MAX_FILE_BYTES, InputError, field_name
+from tools.ticket import MAYBE_QUOTED
 
 # --- CSV ---
 
@@ -131,6 +132,7 @@ _WROTE = re.compile(r"^On .{1,200}(\n.{0,200})?wrote: *\n(?=\s{0,9}>)", re.M)
 _QUOTED = re.compile(r"^>(?! ?\$?\d+ (days|weeks|months)\b).*(?<!<)$\n?", re.M)
 _OUTLOOK_QUOTE = re.compile(r"^(-{2,20} ?Original Message|From: .*\n(Sent|Date): )", re.I | re.M)
 _SEE_BELOW = re.compile(r"\b(below|in-?line|in (red|blue|bold|caps))\b", re.I)
+_NOT_FIRST_PERSON = re.compile(r"^(?=.)(?!>|.*\b(I|me|my)\b)", re.I | re.M)
 _SIGNATURE = re.compile(r"^-- ?\n((?:.+\n?){1,8})", re.M)
 _SPEAKING = re.compile(  # a sentence or an order number, as opposed to a name and a job title
     r"(?i:\b(I|me|my|we|you|your|please|order|refund|P\.?S)\b)|[?!]|[#_]\d|( [a-z]+){2}"
@@ -187,8 +189,11 @@ def _own_words(text: str, subject: str) -> str:
         own, forwarded = "", text
     elif outlook:
         # Outlook does not mark quoted lines, so answers typed among them cannot be told apart.
+        # All of them stay. The model reads every one; the guard skips those that we mark.
         above = _without_footers(text[: outlook.start()]).strip("_ \n")
-        own = above if above and not _SEE_BELOW.search(above) else text
+        if above and not _SEE_BELOW.search(above):
+            quote = _without_footers(text[outlook.start() :])
+            own = f"{above}\n\n" + _NOT_FIRST_PERSON.sub(MAYBE_QUOTED, quote)
     own = _QUOTED.sub("", _WROTE.sub("", own))
     kept = f"{_without_footers(own)}\n\n{_without_footers(forwarded)}".strip()
     return re.sub(r"\n{3,}", "\n\n", kept) or text

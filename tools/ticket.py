@@ -8,14 +8,15 @@ from pydantic import Field, field_validator, model_validator
 from tools.files import Entry
 
 MAX_TICKET_CHARACTERS = 100_000
+MAYBE_QUOTED = "[quoted?] "  # starts a line of an email that is probably not the customer's
 
 
 class Ticket(Entry):
-    ticket_id: str = Field("", max_length=1_000)
-    subject: str = Field("", max_length=1_000)
+    ticket_id: str = Field(default="", max_length=1_000)
+    subject: str = Field(default="", max_length=1_000)
     body: str = Field(min_length=1, max_length=MAX_TICKET_CHARACTERS)
-    customer_id: str = Field("", max_length=1_000)  # an id or an email address
-    order_id: str = Field("", max_length=1_000)
+    customer_id: str = Field(default="", max_length=1_000)  # an id or an email address
+    order_id: str = Field(default="", max_length=1_000)
 
     @field_validator("*", mode="before")
     @classmethod
@@ -32,3 +33,8 @@ class Ticket(Entry):
     @property
     def text(self) -> str:
         return f"{self.subject}\n{self.body}".strip()
+
+    @property
+    def own_words(self) -> str:
+        lines = self.text.split("\n")
+        return "\n".join(line for line in lines if not line.startswith(MAYBE_QUOTED))

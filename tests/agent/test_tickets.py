@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from agent.tickets import read_tickets
-from guardrails.escalation import check_text
+from guardrails.escalation import check_text, guard
+from tests.helpers import SHOP
 from tools.files import MAX_FILE_BYTES, InputError
 from tools.shop import load_shop
 from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
@@ -262,8 +263,6 @@ def test_html_is_read_as_a_person_sees_it(body, html, text):
     "rest",
     [
         "On Monday, Shop\n<s@example.com> wrote:\n\n> Report fraud here.\n>\n> > Lawsuit",
-        "-----Original Message-----\nReport fraud here.",
-        "________\nFrom: Shop\nSent: Monday\n\nReport fraud here.",
         "-- \nJo Bloggs\nHead of Litigation",
         FOOTER,
     ],
@@ -299,3 +298,14 @@ def test_a_sentence_after_two_dashes_is_not_a_signature(body):
 def test_a_forward_from_outlook_is_kept(body):
     text = "FYI\n\nFrom: Me\nSent: Monday\n\nThe hat is torn."
     assert body(text, subject="FW: Hat") == text
+
+
+@pytest.mark.parametrize("top", ["-----Original Message-----", "____\nFrom: Shop\nSent: Monday"])
+def test_an_outlook_quote_is_kept_but_the_shops_words_do_not_trigger_the_guard(body, top):
+    def ticket(answer):
+        return Ticket(body=body(f"Hello\n\n{top}\n\nReport fraud here.\nWhich hat?\n{answer}"))
+
+    plain, threat = ticket("The red one, ord_1004."), ticket("Ask my lawyer.")
+    assert "The red one, ord_1004." in plain.body
+    assert check_text(plain.text) and guard(plain, SHOP) is None
+    assert "legal_threat" in guard(threat, SHOP)
