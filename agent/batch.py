@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from threading import Event
 from typing import Any, TypeVar
 
+MAX_JOBS = 256
+
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
@@ -20,15 +22,17 @@ def in_order(work: Callable[[Item], Done], items: Iterable[Item], jobs: int) -> 
     stopped = Event()
 
     def unless_stopped(item: Item) -> list[Done]:
-        return [] if stopped.is_set() else [work(item)]
+        try:
+            return [] if stopped.is_set() else [work(item)]
+        except Exception:
+            stopped.set()
+            raise
 
     started: deque[Any] = deque()
-    with ThreadPool(jobs) as pool:
+    with ThreadPool(min(jobs, MAX_JOBS)) as pool:
         try:
             for item in items:
-                started.append(
-                    pool.apply_async(unless_stopped, [item], error_callback=lambda _: stopped.set())
-                )
+                started.append(pool.apply_async(unless_stopped, [item]))
                 while started and (len(started) >= 4 * jobs or started[0].ready()):
                     yield from started.popleft().get()
             while started:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agent.terminal import field, say, show_proposal, table, warn
 from guardrails import approval
+from tools.files import InputError
 from tools.ledger import Ledger
 from tools.proposal import Proposal, dollars
 from tools.shop import load_shop
@@ -49,7 +50,7 @@ def offer_decision(ledger: Ledger, proposal: Proposal, state: Path) -> None:
     choices: dict[str, Callable[..., Proposal]] = {"yes": approval.approve, "no": approval.deny}
     if decide := choices.get({"y": "yes", "n": "no"}.get(word := answer.strip().lower(), word)):
         try:
-            show_proposal(decide(ledger, proposal.id, getpass.getuser(), "decided at the prompt"))
+            show_proposal(decide(ledger, proposal.id, _login(), "decided at the prompt"))
         except approval.Refused as refusal:
             warn(f"refused: {refusal}")
     else:
@@ -103,13 +104,18 @@ def _decide(decide: Callable[..., Proposal], options: Namespace) -> int:
     reason = [options.reason] if options.reason else []
     with closing(open_ledger(options.state)) as ledger:
         try:
-            _show(
-                decide(ledger, options.id, options.by or getpass.getuser(), *reason), options.json
-            )
+            _show(decide(ledger, options.id, options.by or _login(), *reason), options.json)
         except approval.Refused as refusal:
             warn(f"refused: {refusal}")
             return 1
     return 0
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        raise InputError("Say who decides: support-agent approve (or deny) ID --by NAME.") from None
 
 
 def _show(proposal: Proposal, as_json: bool) -> None:

@@ -6,6 +6,7 @@ Here a failed request becomes one of two errors: this ticket's, or the whole run
 import json
 import os
 import re
+from urllib.parse import urlsplit
 
 import openai
 
@@ -21,19 +22,15 @@ _ADVICE = {
 
 
 def connect(timeout: float) -> Backend:
-    key, url = os.environ.get("OPENAI_API_KEY", "").strip(), os.environ.get("OPENAI_BASE_URL")
+    key, url = (os.environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
     if not key and not url:
         raise SetupError("Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
     if not (key.isascii() and key.isprintable()):
         raise SetupError("OPENAI_API_KEY holds a character that no key has. Copy it again.")
-    if url and not re.match(r"https?://[^\s/]+(?<!:)(/\S*)?$", url):
-        raise SetupError("OPENAI_BASE_URL must be an address that starts with http:// or https://.")
-    # Local servers want no key, but the SDK insists on one.
-    client = openai.OpenAI(api_key=key or "none", base_url=url or None, timeout=timeout)
+    client = _client(key, url or "https://api.openai.com/v1", timeout)
 
-    def hide_key(text: str) -> str:
-        # Some servers quote the key back. Placeholders like "ollama" are words, not secrets.
-        return text.replace(key, "[key]") if len(key) >= 10 else text
+    def hide_key(text: str, shortest: int = 4) -> str:  # some servers quote the key back
+        return text.replace(key, "[key]") if len(key) >= shortest else text
 
     def complete(request: Json, retries: int = 2) -> Json:
         request = clean_request(request)
@@ -53,7 +50,7 @@ def connect(timeout: float) -> Backend:
             raise ModelError(
                 f"Cannot reach {client.base_url.host}. Check OPENAI_BASE_URL."
             ) from None
-        text = hide_key(text)
+        text = hide_key(text, 12)  # in a reply, a placeholder like "anything" is only a word
         try:
             # Half an emoji is valid JSON but cannot be stored or printed, so it becomes "?".
             reply = json.loads(
@@ -61,14 +58,26 @@ def connect(timeout: float) -> Backend:
             )
             if error_inside := reply.get("error"):  # OpenRouter: an error with status 200
                 code = error_inside.get("code") if isinstance(error_inside, dict) else None
-                raise _failure(code if isinstance(code, int) else 200, text)
+                raise _failure(code if isinstance(code, int) else 200, hide_key(text))
             return clean_reply(reply, request)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            start = hide_key(text)[:200]
             raise ModelError(
-                f"The server's answer is no chat completion: {text[:200]!r}. Check OPENAI_BASE_URL."
+                f"The server's answer is no chat completion: {start!r}. Check OPENAI_BASE_URL."
             ) from None
 
     return complete
+
+
+def _client(key: str, url: str, timeout: float) -> openai.OpenAI:
+    try:
+        address = urlsplit(url)
+        if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+            raise ValueError("it needs http:// or https://, and a host")
+        # Local servers want no key, but the SDK insists on one.
+        return openai.OpenAI(api_key=key or "none", base_url=url, timeout=timeout)
+    except Exception as error:  # the SDK passes on its HTTP library's own errors
+        raise SetupError(f"OPENAI_BASE_URL cannot be used: {error}.") from None
 
 
 def _failure(status: int, body: str) -> Exception:

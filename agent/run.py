@@ -61,7 +61,7 @@ def finish(gate: Gate, answer: Answer) -> Run:
     else:
         outcome = "refund_proposed" if gate.proposal_ids else "resolved"
     return Run(
-        **(dict(answer) | {"reply": reply}),
+        **dict(answer.model_copy(update={"reply": reply})),
         ticket_id=gate.ticket.ticket_id,
         ticket=gate.ticket,
         outcome=outcome,

@@ -21,7 +21,7 @@ def clean_reply(reply: Json, request: Json) -> Json:
     if choice.get("error") or choice.get("finish_reason") in _CUT_OFF:
         why = choice.get("error") or choice["finish_reason"]
         raise ModelError(f"The model's answer was cut off ({why}), so none of it was used.")
-    message = _without_nulls(choice["message"]) | {"role": "assistant"}
+    message: Json = _without_nulls(choice["message"]) | {"role": "assistant"}
     if calls := message.pop("tool_calls", None):  # OpenAI refuses an empty list sent back
         earlier = (c for m in request["messages"] for c in m.get("tool_calls") or [])
         ids = {call["id"] for call in earlier}

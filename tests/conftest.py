@@ -1,5 +1,6 @@
 import pytest
 
+from agent.terminal import console
 from tests.helpers import Server
 
 
@@ -8,6 +9,7 @@ def no_real_model(monkeypatch, tmp_path_factory):
     """No test reaches a real model, so a request that misses the recordings fails."""
     for name in ("AGENT_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    console.cache_clear()  # it remembers whether it writes to a terminal
     monkeypatch.setattr("agent.model._embedded", lambda _: pytest.fail("missed the recordings"))
     # The same for commands that a test starts: no cached model, and no way to fetch one.
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

@@ -194,7 +194,10 @@ def test_doctor(server, capsys, replies, status, words):
     assert words in "".join(capsys.readouterr())
 
 
-@pytest.mark.parametrize("url", ["localhost:11434", "http://127.0.0.1:port/v1", "closed"])
+@pytest.mark.parametrize(
+    "url",
+    ["127.0.0.1/v1", "http://127.0.0.1:port/v1", "http://127.0.0.1:99999", "http://", "closed"],
+)
 def test_doctor_finds_a_wrong_address(server, monkeypatch, capsys, url):
     server.close()
     monkeypatch.setenv("OPENAI_BASE_URL", server.url if url == "closed" else url)

@@ -11,6 +11,8 @@ from tools.files import InputError
 from tools.ledger import Ledger
 from tools.ticket import Ticket
 
+STATEMENTS = 14  # of SQL, from the eligibility check to the stored receipt
+
 
 @pytest.fixture
 def path(tmp_path):
@@ -92,19 +94,22 @@ approve(ledger, ledger.proposals()[0].id, "me", pay=lambda p: print("paying") or
     assert sum("already paid" in err for _, err in output) == 5
 
 
-@pytest.mark.parametrize("statement", range(1, 15))
+@pytest.mark.parametrize("statement", range(1, STATEMENTS + 2))
 def test_a_process_killed_at_any_statement_loses_nothing_and_pays_once(path, statement):
     code = """
 import itertools, os, sys
 from tests.helpers import *
 from guardrails.approval import approve
 ledger, count = Ledger(sys.argv[1]), itertools.count(1)
-ledger._db.set_trace_callback(lambda _: next(count) == int(sys.argv[2]) + 1 and os._exit(9))
+ledger._db.set_trace_callback(lambda _: next(count) == int(sys.argv[2]) and os._exit(9))
 approve(ledger, propose(open_gate(ledger=ledger)).id, "first",
         pay=lambda p: print(p.id, flush=True) or "r")
 """
     victim = start("-c", code, path, statement)
     keys = victim.communicate()[0].split()
+    if statement > STATEMENTS:  # so the others did cover every statement
+        assert victim.returncode == 0 and len(keys) == 1
+        return
     assert victim.returncode == 9
     with closing(Ledger(path)) as ledger:
         propose(open_gate(ledger=ledger))
