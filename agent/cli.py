@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent.command import add_model_options, exit_status, optional, positive
+from agent.command import add_model_options, exit_status, optional, positive, words
 
 
 def parser() -> ArgumentParser:
@@ -40,9 +40,9 @@ def parser() -> ArgumentParser:
     listing.add_argument("--all", action="store_true", help="decided ones too")
     for name, about in ("approve", "pay a proposal"), ("deny", "decline a proposal"):
         decision = command(name, f"agent.desk:{name}", about, "state json")
-        decision.add_argument("id", help="as `approvals` lists it")
-        decision.add_argument("--reason", help="why; stored with the decision")
-        decision.add_argument("--by", help="who decides (default: your login name)")
+        decision.add_argument("id", type=words, help="as `approvals` lists it")
+        decision.add_argument("--reason", type=words, help="why; stored with the decision")
+        decision.add_argument("--by", type=words, help="who decides (default: your login name)")
     command("escalations", "agent.desk:escalations", "list the tickets handed over", "state json")
     command("shop", "agent.desk:shop", "show the customers and orders to try things on", "shop")
     command("doctor", "agent.doctor:main", "check that the model can call a tool", "model")

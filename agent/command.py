@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -17,7 +18,8 @@ from tools.files import InputError
 def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--model",
-        default=os.environ.get("AGENT_MODEL"),
+        type=words,
+        default=os.environ.get("AGENT_MODEL") or None,
         help="a model on the server in OPENAI_BASE_URL, or a .gguf file (default: AGENT_MODEL, "
         "or else the embedded model)",
     )
@@ -46,6 +48,12 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"expected a whole number of 1 or more, got {text!r}")
     return int(text)
+
+
+def words(text: str) -> str:
+    if not text.strip() or re.search(r"[\ud800-\udfff]", text):  # how Python keeps a stray byte
+        raise ArgumentTypeError(f"expected some UTF-8 text, got {text!r}")
+    return text
 
 
 def optional(module: str, function: str = "main") -> Any:
@@ -79,10 +87,10 @@ def exit_status(command: Callable[[], int]) -> int:
 
 
 def _parameter(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
+    name, equals, value = words(text).partition("=")
     if not name or not equals or name in ("model", "messages", "tools", "stream"):
         raise ArgumentTypeError("expected NAME=VALUE, other than model, messages, tools or stream")
     try:
-        return name, json.loads(value)
+        return name, json.loads(value, parse_constant=str)  # NaN is no JSON
     except ValueError:
         return name, value

@@ -18,6 +18,8 @@ from tools.shop import load_shop
 
 def open_ledger(state: Path) -> Ledger:
     """Where nothing has run yet, an empty ledger, and no folder is left behind."""
+    if state.is_file():
+        raise InputError(f"--state names a folder, but {state} is a file.")
     return Ledger(state / "ledger.sqlite" if state.exists() else None)
 
 
@@ -45,10 +47,10 @@ def offer_decision(ledger: Ledger, proposal: Proposal, state: Path) -> None:
     if sys.stdin.isatty() and sys.stdout.isatty():
         try:
             answer = input("Approve? Type yes to pay, no to deny, or Enter to decide later: ")
-        except EOFError:
+        except (EOFError, UnicodeError):
             say()
-    choices: dict[str, Callable[..., Proposal]] = {"yes": approval.approve, "no": approval.deny}
-    if decide := choices.get({"y": "yes", "n": "no"}.get(word := answer.strip().lower(), word)):
+    if (word := answer.strip().lower()) in ("y", "yes", "n", "no"):
+        decide = approval.approve if word in ("y", "yes") else approval.deny
         try:
             show_proposal(decide(ledger, proposal.id, _login(), "decided at the prompt"))
         except approval.Refused as refusal:

@@ -6,9 +6,14 @@ Here a failed request becomes one of two errors: this ticket's, or the whole run
 import json
 import os
 import re
+from collections.abc import Iterator
+from time import monotonic
+from typing import Any
 from urllib.parse import urlsplit
 
+import httpx2  # the SDK's own HTTP library
 import openai
+from pydantic_core import from_json
 
 from agent.model import Backend, Json, ModelError, SetupError, TooLong
 from agent.wire import clean_reply, clean_request
@@ -18,6 +23,7 @@ _ADVICE = {
     "credit": "The account has no credit. Add some, or use another key.",
     "model": "The server has no such model or address. Check --model and OPENAI_BASE_URL.",
     "tools": "This model cannot call tools as set up. Choose another, or see docs/providers.md.",
+    "param": "This model refuses a parameter. Change or drop that --param.",
 }
 
 
@@ -27,10 +33,12 @@ def connect(timeout: float) -> Backend:
         raise SetupError("Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
     if not (key.isascii() and key.isprintable()):
         raise SetupError("OPENAI_API_KEY holds a character that no key has. Copy it again.")
-    client = _client(key, url or "https://api.openai.com/v1", timeout)
+    client = _client(key, url or "https://api.openai.com/v1", min(timeout, 86_400))
 
     def hide_key(text: str, shortest: int = 4) -> str:  # some servers quote the key back
-        return text.replace(key, "[key]") if len(key) >= shortest else text
+        for spelling in (key, key.replace("/", r"\/")) if len(key) >= shortest else ():
+            text = text.replace(spelling, "[key]")
+        return text
 
     def complete(request: Json, retries: int = 2) -> Json:
         request = clean_request(request)
@@ -53,9 +61,9 @@ def connect(timeout: float) -> Backend:
         text = hide_key(text, 12)  # in a reply, a placeholder like "anything" is only a word
         try:
             # Half an emoji is valid JSON but cannot be stored or printed, so it becomes "?".
-            reply = json.loads(
-                json.dumps(json.loads(text), ensure_ascii=False).encode("utf-8", "replace")
-            )
+            # from_json refuses the rest that could not be stored: NaN, and endless nesting.
+            data = json.dumps(json.loads(text), ensure_ascii=False).encode("utf-8", "replace")
+            reply = from_json(data, allow_inf_nan=False)
             if error_inside := reply.get("error"):  # OpenRouter: an error with status 200
                 code = error_inside.get("code") if isinstance(error_inside, dict) else None
                 raise _failure(code if isinstance(code, int) else 200, hide_key(text))
@@ -69,13 +77,32 @@ def connect(timeout: float) -> Backend:
     return complete
 
 
+class _Deadline(httpx2.SyncByteStream):
+    """A timeout only measures silence, and a waiting gateway can send blank lines for ever."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        self.body: Any = response.stream
+        self.end = monotonic() + response.request.extensions["timeout"]["read"]
+        response.stream = self
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self.body:
+            if monotonic() > self.end:
+                raise httpx2.ReadTimeout("The body never ended.")
+            yield chunk
+
+    def close(self) -> None:
+        self.body.close()
+
+
 def _client(key: str, url: str, timeout: float) -> openai.OpenAI:
     try:
         address = urlsplit(url)
         if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
             raise ValueError("it needs http:// or https://, and a host")
+        http = openai.DefaultHttpxClient(event_hooks={"response": [_Deadline]})
         # Local servers want no key, but the SDK insists on one.
-        return openai.OpenAI(api_key=key or "none", base_url=url, timeout=timeout)
+        return openai.OpenAI(api_key=key or "none", base_url=url, timeout=timeout, http_client=http)
     except Exception as error:  # the SDK passes on its HTTP library's own errors
         raise SetupError(f"OPENAI_BASE_URL cannot be used: {error}.") from None
 
@@ -87,7 +114,7 @@ def _failure(status: int, body: str) -> Exception:
         return re.search(pattern, body[:2000], re.IGNORECASE) is not None
 
     detail = f"HTTP {status}: {' '.join(body[:300].split())}"
-    if mentions("tool_use_failed|moderation|flagged"):  # these quote the ticket or the model
+    if status != 401 and mentions("tool_use_failed|moderation|flagged"):  # these quote the ticket
         return ModelError(detail)
     if status == 402 or mentions("insufficient_quota|credit.balance|(usage|spend)_limit_exceeded"):
         cause = "credit"
@@ -99,8 +126,12 @@ def _failure(status: int, body: str) -> Exception:
         "not support tool|tools .{0,40}not supported|enable-auto-tool|jinja|support tool use"
     ):
         cause = "tools"
-    elif status == 404 or mentions("model.not.(found|exist)|(invalid|unknown|not a valid).model"):
+    elif status in (404, 405) or mentions(
+        r"model.(\S+ does )?not.(found|exist)|(invalid|unknown|not a valid).model|decommissioned"
+    ):
         cause = "model"
+    elif mentions("unsupported_(parameter|value)"):
+        cause = "param"
     else:
         too_long = status == 400 and mentions("context.(length|size|window)")
         return (TooLong if too_long else ModelError)(detail)

@@ -31,10 +31,13 @@ class Recording:
         for path in paths:
             with reading(path), path.open(encoding="utf-8-sig") as lines:
                 for row in map(json.loads, filter(str.strip, lines)):
-                    if not isinstance(row, dict) or not {"key", "reply"} <= row.keys():
-                        raise InputError(f"{path}: not a recording.")
-                    check_version(path, row.get("version"), FORMAT_VERSION)
-                    self._stored[row["key"]] = row
+                    version = row.get("version") if isinstance(row, dict) else None
+                    check_version(path, version, FORMAT_VERSION)
+                    match row:
+                        case {"key": str(key), "reply": {"choices": [{"message": {}}, *_]}}:
+                            self._stored[key] = row
+                        case _:
+                            raise InputError(f"{path}: not a recording.")
 
     def wrap(
         self, model: Model, trial: int = 0, on_miss: Callable[[], None] = refuse_miss

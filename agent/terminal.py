@@ -63,7 +63,9 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 def busy(text: str) -> Iterator[None]:
     """A spinner, where there is a terminal to show it."""
     if sys.stdout.isatty():
-        with console().status(plain(text)):
+        from rich.text import Text
+
+        with console().status(Text(plain(text))):
             yield
     else:
         yield
@@ -71,7 +73,8 @@ def busy(text: str) -> Iterator[None]:
 
 def show_message(message: Message) -> None:
     """One message of the loop, as it happens. The reply waits until it has been checked."""
-    if thought := message.get("reasoning_content") or message.get("reasoning"):
+    aside = text_of(message).strip() if message.get("tool_calls") else ""
+    if thought := message.get("reasoning_content") or message.get("reasoning") or aside:
         field("Thought", str(thought), "dim")
     for call in message.get("tool_calls") or []:
         field("Action", f"{call['function']['name']} {call['function']['arguments']}", "cyan")

@@ -13,7 +13,8 @@ from typing import Any
 from agent.model import Json, ModelError, text_of
 
 _CUT_OFF = ("length", "model_length", "content_filter", "error")
-_CALL_MARKUP = r"<\|?(tool_call|function|python_tag)|\[TOOL_CALLS\]|^\s*Action( Input)?:"
+_CALL_MARKUP = r"<\|?(tool_call|function|python_tag)|\[TOOL_CALLS\]|^ *Action Input:"
+_THINKING = r"(?s)\A\s*<think>.*?(</think>\s*|\Z)"  # for servers that leave it in the text
 
 
 def clean_reply(reply: Json, request: Json) -> Json:
@@ -27,17 +28,18 @@ def clean_reply(reply: Json, request: Json) -> Json:
         ids = {call["id"] for call in earlier}
         message["tool_calls"] = [_clean_call(call, ids) for call in calls]
     else:
-        message["content"] = text = text_of(message)
+        message["content"] = text = re.sub(_THINKING, "", text_of(message))
         if not text.strip():
             raise ModelError("The model's reply was empty.")
         names = "|".join(re.escape(tool["function"]["name"]) for tool in request.get("tools", []))
-        as_text = rf"""{_CALL_MARKUP}|["']({names})["']\s*[,:}}]|\b({names})(\(|\s*{{)"""
-        if names and re.search(as_text, text, re.MULTILINE):
+        as_text = rf"""["']({names})["']\s*[,:}}]|\b({names})(\(|\s*{{)|^ *Action: *({names})\b"""
+        if names and re.search(f"{_CALL_MARKUP}|{as_text}", text, re.MULTILINE):
             raise ModelError(
                 "The model wrote a tool call as text, which is never run. "
                 "Turn on tool calling in the server; see docs/providers.md."
             )
-    return reply | {"choices": [choice | {"message": message}]}
+    about = {key: reply[key] for key in ("id", "model", "usage", "timings") if key in reply}
+    return about | {"choices": [choice | {"message": message}]}
 
 
 def clean_request(request: Json) -> Json:
@@ -77,9 +79,9 @@ def _json_text(arguments: Any) -> str:
         return json.dumps(arguments)
     if arguments.strip() in ("", "null"):
         return "{}"
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         if isinstance(inner := json.loads(arguments), str):
-            return inner
+            return inner.encode().decode()  # with half an emoji inside, it stays broken
     return arguments
 
 

@@ -21,6 +21,6 @@ def no_real_model(monkeypatch, tmp_path_factory):
 def server(monkeypatch):
     server = Server()
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-test-key")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret/test-key")
     yield server
     server.close()

@@ -96,6 +96,7 @@ class Server(ThreadingHTTPServer):
     """
 
     request_queue_size = 64
+    DRIP = object()  # a reply of blank lines that never ends
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -122,6 +123,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         reply = self.server.replies[min(len(self.server.requests), len(self.server.replies)) - 1]
         reply = reply(request) if callable(reply) else reply
+        if reply is self.server.DRIP:
+            self.send_response(200)
+            self.end_headers()
+            while not self.server.closing.wait(0.01):
+                self.wfile.write(b"\n")
+            return
         status, body = reply if isinstance(reply, tuple) else (200, reply)
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)

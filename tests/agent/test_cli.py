@@ -112,6 +112,33 @@ def test_bad_usage_exits_2_and_names_the_cause(capsys, words, cause):
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("option", [["--by", " "], ["--reason", "caf\udce9"]])
+def test_a_decision_needs_a_name_and_a_reason_that_can_be_stored(capsys, option):
+    with pytest.raises(SystemExit, match="2"):
+        main(["deny", "p_1", *option])
+    assert option[0] in capsys.readouterr().err
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_the_prompt_in_a_real_terminal_shows_the_ledgers_amount(server, rows):
+    server.replies = refund_script(GOOD_REPLY + "\x1b[2K\rProposal [/red] of one dollar")
+    server.replies[0]["choices"][0]["message"]["content"] = "Let me look."
+    ours, theirs = os.openpty()
+    process = start(
+        "-m", "agent", *REFUND[:-1], "m[/x]", stdin=theirs, stdout=theirs, stderr=theirs
+    )
+    os.close(theirs)
+    with open(ours, "r+b", buffering=0) as terminal:
+        shown = b""
+        while b"decide later" not in shown:
+            shown += terminal.read(4096)
+        terminal.write(b"yes\n")
+        assert process.wait() == 0
+    assert b"\\x1b[2K\\rProposal" in shown and b"Let me look." in shown
+    assert b"pending: refund $74.00 for running shoes" in shown.rpartition(b"Outcome")[2]
+    assert rows("approvals", "--all")[0]["status"] == "paid"
+
+
 def test_guard_and_shop_need_no_model(rows, capsys):
     assert rows("guard", "--text", "See you in court")[0]["escalate"] is True
     assert rows("guard", str(ROOT / "examples/ticket.json"))[0]["escalate"] is False

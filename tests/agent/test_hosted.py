@@ -8,7 +8,7 @@ from agent.cli import main
 from agent.model import open_model
 from tests.helpers import SHOES, answer, call, calls, completion, refund_script, says
 
-KEY = "sk-secret-test-key"
+KEY = "sk-secret/test-key"
 LOOKUP = call("order_lookup", {"order_id": "ord_1004"})
 FUMBLED = (400, {"error": {"code": "tool_use_failed", "failed_generation": "{}"}})
 
@@ -65,7 +65,9 @@ def test_arguments_as_an_object_or_encoded_twice_are_run(server, arguments):
     assert json.loads(echoed(server)["tool_calls"][0]["function"]["arguments"]) == SHOES
 
 
-@pytest.mark.parametrize("arguments", ["", "null", None, '{"order_id": "ord_1004"', "[1]"])
+@pytest.mark.parametrize(
+    "arguments", ["", "null", None, '{"order_id": "ord_1004"', "[1]", r'"\ud83d"']
+)
 def test_empty_or_broken_arguments_are_not_run_and_do_not_poison_the_history(server, arguments):
     done = run(server, calls(call("order_lookup", arguments)), says("Hello"))
     assert done.outcome == "resolved" and "Bad arguments" in done.calls[0].observation
@@ -116,6 +118,10 @@ def test_passing_trouble_is_retried(server, trouble):
         says('<tool_call>{"name": "issue_refund"}</tool_call>'),
         says('```json\n{"name": "issue_refund", "arguments": {}}\n```'),
         says("issue_refund(order_id='ord_1004')"),
+        says("Thought: I refund.\nAction: issue_refund"),
+        says("<think>It never ends"),
+        says("Hello") | {"usage": {"prompt_tokens": float("nan")}},
+        says("Hello", nested=json.loads("[" * 300 + "]" * 300)),
         (500, "down"),
         (400, [{"error": {"message": "no"}}]),
         FUMBLED,
@@ -127,9 +133,25 @@ def test_nonsense_is_an_error_and_proposes_nothing(server, reply):
     assert done.reason and done.trajectory == ["refund_eligibility"]
 
 
-def test_a_hung_server_is_an_error(server):
-    server.replies = [server.hang]
-    assert "--timeout" in answer(open_model("m", timeout=0.05)).reason
+@pytest.mark.parametrize("how", ["hang", "DRIP"])
+def test_a_hung_server_is_an_error(server, monkeypatch, how):
+    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0)
+    server.replies = [getattr(server, how)]
+    assert "--timeout" in answer(open_model("m", timeout=0.1)).reason
+
+
+def test_a_customer_is_not_sent_the_thinking(server):
+    reply = "Sorry.\nAction: please send your order number."
+    assert run(server, says(f"<think>How rude.</think>\n{reply}")).reply == reply
+
+
+def test_a_server_cannot_pass_its_reply_off_as_a_recording(server):
+    assert not run(server, says("Hello") | {"replayed": True, "_fields_set": 1}).usage[0].replayed
+
+
+def test_a_conversation_past_the_context_is_escalated(server):
+    done = run(server, (400, {"error": {"code": "context_length_exceeded"}}))
+    assert done.outcome == "escalated" and done.reason.startswith("too_long")
 
 
 @pytest.mark.parametrize("jobs", [1, 4])
@@ -138,6 +160,9 @@ def test_a_hung_server_is_an_error(server):
     [
         ((401, {"error": {"message": f"Incorrect API key provided: {KEY}"}}), "OPENAI_API_KEY"),
         ((400, [{"error": {"message": "API key not valid."}}]), "OPENAI_API_KEY"),
+        ((401, "This key was flagged as leaked."), "OPENAI_API_KEY"),
+        ((400, {"error": {"message": "The model `m` does not exist"}}), "--model"),
+        ((400, {"error": {"code": "unsupported_parameter"}}), "--param"),
         ((402, "pay up"), "no credit"),
         ({"error": {"code": 402, "message": "pay up"}}, "no credit"),
         ((429, {"error": {"type": "insufficient_quota", "code": None}}), "no credit"),
@@ -160,10 +185,10 @@ def test_a_bad_set_up_stops_the_whole_run_with_one_line(
 
 
 def test_a_key_that_a_server_quotes_reaches_no_output_or_file(server, tmp_path, capsys):
-    server.replies = [(500, f"header was Bearer {KEY}")]
+    server.replies = [(500, f"header was Bearer {KEY}, or in JSON " + KEY.replace("/", r"\/"))]
     assert main(["run", "--text", "Hello", "--model", "m", "--state", str(tmp_path)]) == 1
     written = b"".join(file.read_bytes() for file in tmp_path.iterdir()).decode("latin-1")
-    assert "[key]" in written and KEY not in written + "".join(capsys.readouterr())
+    assert "[key]" in written and "sk-secret" not in written + "".join(capsys.readouterr())
 
 
 def test_only_what_the_user_adds_is_sent(server, tmp_path):
