@@ -11,14 +11,15 @@ from time import monotonic
 from agent.command import add_model_options, model_from, positive
 from agent.terminal import warn
 from eval.cli import add_case_options, chosen_cases, manifest_for
+from eval.reliability.cells import CELLS, read_cells, tables
 from eval.reliability.harness import drop_reasoning, harness
+from eval.reliability.tables import show
 from eval.results import run_trials
 from eval.runner import Result, run_case
 from eval.show import describe
+from tools.files import InputError
 from tools.shop import load_shop
 from tools.support import support_tools
-
-CELLS = ("state-kept", "state-dropped", "bare-kept", "bare-dropped")
 
 
 def main(argv: Sequence[str]) -> int:
@@ -32,9 +33,15 @@ def main(argv: Sequence[str]) -> int:
     add("--trials", type=positive, default=4, metavar="N", help="trials a cell (default: 4)")
     add("--cell", choices=CELLS, help="run just this cell")
     add("--minutes", type=positive, default=inf, metavar="N", help="pause after about this long")
+    add("--show", action="store_true", help="run nothing, and print the table so far")
     add_case_options(parser)
     add_model_options(parser)
-    return run(parser.parse_args(argv))
+    options = parser.parse_args(argv)
+    status = 0 if options.show else run(options)
+    if not (cells := read_cells(options.out)):
+        raise InputError(f"{options.out} holds no experiment. Check --out.")
+    show(tables(cells))
+    return status
 
 
 def run(options: Namespace) -> int:

@@ -4,9 +4,10 @@ from itertools import count
 import pytest
 
 from eval.cli import main
-from eval.reliability.experiment import CELLS
+from eval.reliability.cells import CELLS
 from eval.reliability.harness import drop_reasoning
 from eval.results import read_results
+from tests.eval.reliability.made_up import printed, refused, write
 from tests.helpers import call, calls, says, scripted
 
 
@@ -80,3 +81,30 @@ def test_every_servers_kind_of_reasoning_is_dropped():
     drop_reasoning(scripted(says("Hi"), requests=sent))(messages=[message])
     assert sent[0]["messages"] == [{"role": "assistant", "content": "Hi"}]
     assert message["reasoning"] == "T"
+
+
+def test_the_table_is_printed_at_the_end_and_again_without_a_model(requests, tmp_path, capsys):
+    experiment(tmp_path, "--trials", "2")
+    table, asked = capsys.readouterr().out, len(requests)
+    assert table.count("2 of 2") == 4 and "Pass^2" in table and "Unfinished" not in table
+    assert printed(capsys, "experiment", "--show", "--out", tmp_path) == table
+    assert len(requests) == asked
+
+
+def test_the_table_copes_with_partial_and_uneven_cells(tmp_path, capsys):
+    words = "experiment", "--show", "--out", tmp_path
+    assert "holds no experiment" in refused(capsys, *words)
+    write(tmp_path / "state-dropped.jsonl", {"a": "P", "b": ""}, trials=4)
+    assert "No two cells can be compared yet" in printed(capsys, *words)
+    write(tmp_path / "state-kept.jsonl", {"a": "PPP", "b": "PF"}, trials=4)
+    write(tmp_path / "bare-kept.jsonl", {"a": "FF", "b": "P"}, trials=4)
+    lines = [" ".join(line.split()) for line in printed(capsys, *words).splitlines()]
+    assert lines[1:4] == [
+        "trials 5 of 8 1 of 8 3 of 8 -",
+        "Pass^1 0.750 (.20-.97) - 0.500 (.09-.91) -",
+        "Pass^2 0.500 (.09-.91) - - -",
+    ]
+    assert lines[-2].startswith("Effect of") and any("Unfinished" in line for line in lines)
+    assert lines[-1] == "state, if kept Pass^1 +0.250 -0.500 to +1.000 could be noise"
+    write(tmp_path / "bare-dropped.jsonl", {"a": "P", "b": "P"}, model="other")
+    assert "the cells differ in model" in refused(capsys, *words)
