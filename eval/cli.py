@@ -16,7 +16,7 @@ from agent.support import EXAMPLES, PROMPT, SupportAgent
 from agent.terminal import warn
 from eval.cases import Case, load_cases
 from eval.results import Manifest, code_version, digest, run_trials
-from eval.runner import run_case
+from eval.runner import Result, run_case
 from eval.show import show_results
 from tools.files import InputError
 from tools.ledger import Ledger
@@ -52,6 +52,8 @@ def parser() -> ArgumentParser:
     add("--jobs", type=positive, default=1, metavar="N", help="cases at once (hosted models)")
     add("--out", type=Path, metavar="FILE", help="store the results here, or resume them")
     add("--fail-under", type=int, default=0, metavar="N", help="exit 1 if fewer than N pass")
+    add("--agent", metavar="FILE.py:function", help="grade your own function(ticket, tools)")
+    add("--guard", action="store_true", help="put the escalation guard in front of --agent")
     add_model_options(top)
     return top
 
@@ -93,7 +95,17 @@ def manifest_for(model: Model, shop: Shop, cases: dict[str, Case], **more: Any) 
 
 def evaluate(options: Namespace) -> int:
     shop = load_shop(options.shop)
-    cases, make_tools = chosen_cases(options, shop), partial(support_tools, shop)
+    cases = chosen_cases(options, shop)
+    if options.guard and not options.agent:
+        raise InputError("--guard goes with --agent. The built-in agent always has the guard.")
+    run = optional("eval.reliability.outside", "evaluate") if options.agent else _built_in
+    results = run(options, shop, cases)
+    too_few = sum(result.passed for result in results) < options.fail_under
+    return int(too_few or any(result.run.outcome == "error" for result in results))
+
+
+def _built_in(options: Namespace, shop: Shop, cases: dict[str, Case]) -> list[Result]:
+    make_tools = partial(support_tools, shop)
     model = model_from(options)
     shipped = options.recordings == RECORDINGS
     if options.record and shipped and (options.cases or options.shop or model.name != EMBEDDED):
@@ -131,8 +143,7 @@ def evaluate(options: Namespace) -> int:
     if options.record:
         recording.save(options.recordings, keep_others=bool(options.only or options.out))
         warn(f"Recorded in {options.recordings}.")
-    too_few = sum(result.passed for result in results) < options.fail_under
-    return int(too_few or any(result.run.outcome == "error" for result in results))
+    return results
 
 
 def _schemas(shop: Shop) -> list[Json]:
