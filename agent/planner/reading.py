@@ -1,0 +1,69 @@
+"""Two steps that a model carries out. Each sees one question and one text, and nothing else."""
+
+import re
+
+from agent.model import Model
+from agent.planner.forms import choose, examples, form
+from tools.contracts import Arguments, Tool, ToolError, find_tool, parse_arguments
+from tools.research.schemas import Text
+
+PROMPT = """\
+Answer the question from the text alone, with just a name, a number or a few words. No units.
+If asked for code, give Python that prints the answer. `rows` is the text's table, as dicts."""
+
+
+class Reading(Arguments):
+    question: str
+    text: str
+
+
+class Value(Arguments):
+    value: str
+
+
+FORMS = [
+    form("answer", "Give the answer.", Value),
+    form("code", "Give the code.", Value),
+    form("not_found", "The text does not say.", Arguments),
+]
+
+
+def reading_tools(model: Model) -> list[Tool]:
+    def ask(text: str, question: str, without: str) -> Text:
+        request = f"Text: {excerpt(text, question, model)}\n{question}"
+        name, arguments = choose(model, PROMPT, request, FORMS, examples("reading"), [without])
+        try:
+            filled = parse_arguments(find_tool(FORMS, name), arguments)
+        except ToolError:  # no usable form is no answer, and the validator takes it from there
+            return Text(text="")
+        return Text(text=filled.value.strip() if isinstance(filled, Value) else "")
+
+    def extract(call: Reading) -> Text:
+        return ask(call.text, f"Question: {call.question}", without="code")
+
+    def write_code(call: Reading) -> Text:
+        return ask(call.text, f"Write code for: {call.question}", without="answer")
+
+    return [
+        Tool("extract", "Answer a question from a text.", Reading, Text, extract),
+        Tool("write_code", "Write Python about a table.", Reading, Text, write_code),
+    ]
+
+
+def keywords(text: str) -> set[str]:
+    """Cut to five letters, so that 'designer' meets 'designed'."""
+    common = {"what", "which", "when", "where", "that", "does", "many", "much", "with", "from"}
+    return {word[:5] for word in re.findall(r"\w{4,}|\d+", text.lower()) if word not in common}
+
+
+def excerpt(text: str, question: str, model: Model) -> str:
+    """A text that is too long for the model: its start, and the pieces most like the question."""
+    size, count = (300, 5) if model.embedded else (1000, 24)
+    if len(text) <= size * count:
+        return text
+    pieces, wanted = (
+        re.findall(rf"(?s).{{1,{size}}}(?:\n|\Z)|.{{1,{size}}}\s|.{{{size}}}", text),
+        keywords(question),
+    )
+    best = sorted(range(1, len(pieces)), key=lambda n: -len(wanted & keywords(pieces[n])))
+    return " [...] ".join(pieces[n] for n in [0, *sorted(best[: count - 1])]) + " [text shortened]"

@@ -1,0 +1,1 @@
+"""Tasks in GAIA's format: loading, running and scoring them."""

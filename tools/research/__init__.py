@@ -1,0 +1,1 @@
+"""Real tools for the planning agent. Their libraries come with the `research` extra."""
