@@ -51,7 +51,7 @@ class Runner:
     def run(self, task: Task) -> tuple[Result, Trace]:
         log, usage = Log(self.recording, task.task_id, self.on_miss), list[Usage]()
         model, question = replace(log.model(self.model), usage=usage), task.asked
-        look = self.image_model and _looking(self.image_model, task.question)
+        look = _looking(self.image_model, task.question) if self.image_model else None
         files = [self.folder / task.file_name] if task.file_name else []
         tools = [log.tool(tool) for tool in research_tools(self.web, files, look)]
         trace, answer, started = Trace(MAX_STEPS[task.level]), "", perf_counter()
@@ -87,6 +87,7 @@ class Runner:
                 arguments=r.arguments[:2000],
                 observation=r.text[:2000],
                 ok=r.status == "ok",
+                result=None,
             )
             for r in trace.records
         ]
@@ -95,7 +96,7 @@ class Runner:
             ticket=Ticket(ticket_id=task.task_id, body=str(question)),
             reply=answer,
             outcome="error" if broke else "escalated" if gave_up else "resolved",
-            reason=gave_up and str(gave_up),
+            reason=str(gave_up) if gave_up else None,
             steps=trace.steps,
             usage=usage,
             calls=calls,

@@ -14,7 +14,7 @@ def to_text(data: bytes, name: str, kind: str = "", charset: str | None = None) 
     suffix = PurePosixPath(name).suffix.lower()
     hint = StreamInfo(filename=name, extension=suffix, mimetype=kind or None, charset=charset)
     try:
-        text = _reader().convert_stream(BytesIO(data), stream_info=hint).markdown
+        text: str = _reader().convert_stream(BytesIO(data), stream_info=hint).markdown
     except MarkItDownException as error:
         raise ToolFailure(f"Cannot read {name}: {' '.join(str(error).split())[:200]}") from None
     if suffix == ".zip":  # markitdown leaves out, without a word, the members it cannot read
