@@ -88,6 +88,8 @@ def _unwrap(data: Any) -> Any:
 def _json_lines(path: Path) -> Entries:
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
+            if number == 1 and line.lstrip().startswith("["):
+                raise InputError(f"{path}: holds a JSON list, not a ticket a line. Name it .json.")
             if line.strip():
                 try:
                     entry = json.loads(line)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from tools.files import Entry, InputError, Text, lower, read_json, validate
+from tools.files import Cents, Entry, InputError, Text, lower, read_json, validate
 from tools.ticket import Ticket
 
 BUILT_IN = Path(__file__).with_name("cases.json")
@@ -26,7 +26,7 @@ CHECK_FIELDS = {
 
 class PolicyCheck(Entry):
     check: Annotated[str, BeforeValidator(lower)]
-    amount_cents: int = Field(0, strict=True)
+    amount_cents: Cents = 0
     items: list[Text] = []
     tool: str = ""
     any_of: list[Text] = Field([], min_length=1)

@@ -7,11 +7,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 MAX_FILE_BYTES = 100_000_000
 
 Text = Annotated[str, StringConstraints(min_length=1)]
+Cents = Annotated[  # "7400" is clear, but 74.00 is probably dollars
+    int,
+    Field(ge=0, le=10**11, strict=True),
+    BeforeValidator(lambda value: int(value) if str(value).strip().isdecimal() else value),
+]
 
 
 class InputError(Exception):
@@ -25,7 +38,7 @@ class Entry(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _any_letter_case(cls, data: Any) -> Any:
+    def _as_people_write_it(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
         fields = {field_name(key): value for key, value in data.items()}
@@ -35,7 +48,7 @@ class Entry(BaseModel):
             # Spreadsheets and data frames turn the id 1001 into 1001.0.
             if name.endswith("_id") and (whole := re.fullmatch(r"(\d+)\.0+", str(value).strip())):
                 fields[name] = whole[1]
-        return fields
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 def field_name(text: str) -> str:

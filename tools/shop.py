@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tools.files import Entry, Text, lower, read_json, validate
+from tools.files import Cents, Entry, Text, lower, read_json, validate
 from tools.ticket import Ticket
 
 BUILT_IN = Path(__file__).with_name("shop.json")
@@ -24,7 +24,7 @@ class Customer(Entry):
 
 class Item(Entry):
     name: Text
-    price_cents: int = Field(ge=0, le=10**11, strict=True)  # strict: 74.00 is probably dollars
+    price_cents: Cents
     final_sale: bool = False
 
 

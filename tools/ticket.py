@@ -1,9 +1,9 @@
 """A customer's message. Who they are comes from here, never from the model."""
 
 from hashlib import sha256
-from typing import Any, Self
+from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from tools.files import Entry
 
@@ -17,11 +17,6 @@ class Ticket(Entry):
     body: str = Field(min_length=1, max_length=MAX_TICKET_CHARACTERS)
     customer_id: str = Field(default="", max_length=1_000)  # an id or an email address
     order_id: str = Field(default="", max_length=1_000)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _null_is_empty(cls, value: Any) -> Any:
-        return "" if value is None else value
 
     @model_validator(mode="after")
     def _same_ticket_same_id(self) -> Self:

@@ -309,3 +309,8 @@ def test_an_outlook_quote_is_kept_but_the_shops_words_do_not_trigger_the_guard(b
     assert "The red one, ord_1004." in plain.body
     assert check_text(plain.text) and guard(plain, SHOP) is None
     assert "legal_threat" in guard(threat, SHOP)
+
+
+def test_a_list_saved_as_json_lines_gets_one_error(read):
+    [error] = read("t.jsonl", '[\n{"body": "a"},\n{"body": "b"}\n]')
+    assert "Name it .json" in error

@@ -86,3 +86,13 @@ def test_a_number_that_fits_two_orders_finds_neither(load):
 def test_orders_named_skips_prices_and_other_peoples_orders():
     ticket = Ticket(body="I paid $1003 for #1004, not ord_1001.", customer_id="cust_002")
     assert [order.order_id for order in load_shop().orders_named(ticket)] == ["ord_1004"]
+
+
+def test_null_is_a_field_left_out_and_cents_may_be_quoted(tmp_path):
+    data = json.loads(load_shop().model_dump_json()) | {"open_tickets": None}
+    data["customers"][0]["name"] = None
+    data["orders"][0]["items"][0]["price_cents"] = "1900"
+    (tmp_path / "shop.json").write_text(json.dumps(data))
+    shop = load_shop(tmp_path / "shop.json")
+    assert (shop.open_tickets, shop.customers[0].name) == ([], "")
+    assert shop.orders[0].items[0].price_cents == 1900
