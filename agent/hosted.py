@@ -41,12 +41,14 @@ def connect(timeout: float) -> Backend:
         return text
 
     def complete(request: Json, retries: int = 2) -> Json:
-        request = clean_request(request)
         try:
-            # The raw body, because the SDK's parser lets errors and HTML through as replies.
-            # As `extra_body`, the request goes out as it is, with any parameter a user added.
-            text = client.chat.completions.with_raw_response.create(
-                model=request["model"], messages=[], extra_body=request
+            # What `chat.completions.create` sends, with any parameter that a user added.
+            # We read the body ourselves: the SDK's parser lets errors and HTML through as replies.
+            text = client.post(
+                "/chat/completions",
+                content=json.dumps(clean_request(request)).encode(),
+                cast_to=httpx2.Response,
+                options={"security": {"bearer_auth": True}},
             ).text
         except openai.APIStatusError as error:
             if error.code == "tool_use_failed" and retries:  # Groq: the model fumbled a call

@@ -121,6 +121,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.last_headers, self.server.last_path = self.headers, self.path
         reply = self.server.replies[min(len(self.server.requests), len(self.server.replies)) - 1]
         reply = reply(request) if callable(reply) else reply
         if reply is self.server.DRIP:

@@ -7,7 +7,7 @@ proposed once, and every change is a transaction that takes the write lock befor
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
@@ -47,6 +47,11 @@ class Ledger:
                     for table in _TABLES:
                         self._sql(f"CREATE TABLE {table}")
                     self._sql(f"PRAGMA user_version = {FORMAT_VERSION}")
+            # A commit reaches the disk before it returns. With a write-ahead log that is quicker,
+            # but either way is safe, so it does not matter if another process is in the way.
+            self._sql("PRAGMA synchronous = EXTRA")
+            with suppress(sqlite3.OperationalError):
+                self._sql("PRAGMA journal_mode = WAL")
         except sqlite3.Error as error:
             raise InputError(f"{path}: cannot be opened as a ledger: {error}") from None
 

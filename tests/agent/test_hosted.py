@@ -196,6 +196,9 @@ def test_only_what_the_user_adds_is_sent(server, tmp_path):
     base = ["run", "--text", "Hello", "--model", "m", "--state", str(tmp_path)]
     main(base)
     main([*base, "--param", "temperature=0", "--param", "reasoning_effort=none"])
+    assert server.last_path == "/v1/chat/completions"
+    assert server.last_headers["Authorization"] == f"Bearer {KEY}"
+    assert server.last_headers["Content-Type"] == "application/json"
     plain, added = server.requests
     assert set(plain) == {"model", "messages", "tools"}
     assert added == plain | {"temperature": 0, "reasoning_effort": "none"}
