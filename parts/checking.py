@@ -19,6 +19,7 @@ from pathlib import Path
 from types import ModuleType
 
 from parts.course import ROOT, Part, load_work
+from tools.files import InputError, M, validate
 
 TIME_LIMIT = 5  # seconds for each check
 
@@ -38,6 +39,14 @@ def expect(actual: object, expected: object, hint: str = "") -> None:
 def require(holds: object, expected: object, actual: object, hint: str = "") -> None:
     if not holds:
         raise Unmet(expected, actual, hint)
+
+
+def valid(kind: type[M], data: object, name: str) -> M:
+    """The learner's data as a record, or a failure that names the field."""
+    try:
+        return validate(kind, data, name)
+    except InputError as error:
+        raise Unmet(f"a valid {kind.__name__.lower()}", error) from None
 
 
 @dataclass

@@ -24,14 +24,17 @@ from unittest.mock import patch
 from rich.text import Text
 
 from agent.command import exit_status
+from agent.model import EMBEDDED
 from agent.terminal import console, say
 from parts.cli import find_part
 from parts.course import ROOT, all_parts
 from parts.demos import Demo
+from parts.picture import draw
 from tools.files import InputError
 
 COMMANDS = {"support-course": "parts.cli", "support-eval": "eval.cli", "support-agent": "agent.cli"}
 COLUMNS = 100
+PICTURE = ROOT / "docs" / "run.svg"
 MARKER = re.compile(r"^<!-- (quote|output): (.+) -->$", re.MULTILINE)
 _BLOCK = re.compile(MARKER.pattern + r"\n```\w*\n((?:.*\n)*?)```$", re.MULTILINE)
 
@@ -97,6 +100,16 @@ def _coloured_output(commands: str) -> str:
     return printed.getvalue().replace(f"course-work{os.sep}", "course-work/")
 
 
+def picture() -> str:
+    """The README's picture: one run out of demo 5."""
+    command = "support-course demo 5"
+    lines = list(Text.from_ansi(_coloured_output(command)).split())
+    plain = [line.plain for line in lines]
+    shown = _between(plain, ["A refund waits for a person", "Refused"], command)
+    first = plain.index(shown[0])
+    return draw(lines[first : first + len(shown)], f"{command}  ({EMBEDDED}, replayed)")
+
+
 def _name(node: ast.stmt) -> str | None:
     target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", node)
     return getattr(target, "id", None) or getattr(target, "name", None)
@@ -129,6 +142,8 @@ def refresh(options: Namespace) -> int:
         if new != old:
             path.write_text(new, encoding="utf-8", newline="\n")
             say(f"Changed {path}. Read it: does the prose still fit?")
+    if not options.pages:
+        PICTURE.write_text(picture(), encoding="utf-8", newline="\n")
     return 0
 
 
@@ -142,7 +157,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     top = ArgumentParser("python -m parts.maintain")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
     sub = commands.add_parser("refresh", help="rewrite the quoted code and the shown output")
-    sub.add_argument("pages", nargs="*", type=Path, help="default: lessons, README.md and docs/")
+    sub.add_argument("pages", nargs="*", type=Path, help="default: all, and docs/run.svg")
     sub.set_defaults(command=refresh)
     sub = commands.add_parser("record", help="ask the embedded model for what a demo lacks")
     sub.add_argument("part", metavar="N")

@@ -1,4 +1,4 @@
-"""A scripted stand-in for a model, for checks. It looks like the SDK without importing it."""
+"""Scripted stand-ins for a model and an agent. `Script` looks like the SDK without loading it."""
 
 import json
 from copy import deepcopy
@@ -8,7 +8,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from agent.loop import Message
+from agent.run import Agent, Answer
+from guardrails.gate import Gate
 from parts.checking import require
+from tools.ticket import Ticket
 
 
 class _Function(BaseModel):
@@ -58,3 +61,14 @@ def calls(*wanted: tuple[str, str, dict[str, Any]]) -> Message:
         for id, name, values in wanted
     ]
     return {"role": "assistant", "tool_calls": tool_calls}
+
+
+def acts(reply: str, *steps: tuple[str, dict[str, Any]]) -> Agent:
+    """An agent that makes these calls, one a step, and then gives this reply to any ticket."""
+
+    def agent(ticket: Ticket, gate: Gate) -> Answer:
+        for name, values in steps:
+            gate.execute(name, json.dumps(values))
+        return Answer(reply=reply, steps=len(steps) + 1)
+
+    return agent

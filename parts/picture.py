@@ -1,0 +1,48 @@
+"""Draws a command's coloured output as a terminal window, in SVG."""
+
+from html import escape
+
+from rich.console import Console
+from rich.style import Style
+from rich.terminal_theme import TerminalTheme
+from rich.text import Text
+
+_BACK, _FORE = (13, 17, 23), (201, 209, 217)
+_COLOURS = [_BACK, (255, 123, 114), (86, 211, 100), (227, 179, 65)]
+_COLOURS += [(121, 192, 255), (210, 168, 255), (86, 212, 221), _FORE]
+_THEME = TerminalTheme(_BACK, _FORE, _COLOURS)
+_CELL, _LINE, _MARGIN = 8.4, 21, 22
+
+
+def draw(lines: list[Text], title: str) -> str:
+    width = round(max(map(len, lines)) * _CELL) + 2 * _MARGIN
+    height = (len(lines) + 2) * _LINE + _MARGIN
+    rows = []
+    for number, line in enumerate(lines, 3):
+        column = 0
+        for text, style, _ in line.render(Console()):
+            if words := text.strip():
+                # Placed by column and stretched to fit, so that any fixed-width font lines up.
+                x = _MARGIN + (column + len(text) - len(text.lstrip())) * _CELL
+                place = f'x="{x:.1f}" y="{number * _LINE}" textLength="{len(words) * _CELL:.1f}"'
+                rows.append(f"<text {place}{_look(style or Style())}>{escape(words)}</text>")
+            column += len(text)
+    dots = (f'<circle cx="{x}" cy="20" r="6" fill="#484f58"/>' for x in (28, 48, 68))
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}"'
+            f' width="{width}" role="img" xml:space="preserve" fill="rgb{_FORE}" font-size="14"'
+            ' font-family="ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace">',
+            f"<title>{escape(title)}</title>",
+            f'<rect width="{width}" height="{height}" rx="8" fill="rgb{_BACK}"/>',
+            *dots,
+            f'<text x="92" y="25" fill="#8b949e">{escape(title)}</text>',
+            *rows,
+            "</svg>\n",
+        ]
+    )
+
+
+def _look(style: Style) -> str:
+    colour = f' fill="{style.color.get_truecolor(_THEME).hex}"' if style.color else ""
+    return colour + ' font-weight="bold"' * bool(style.bold) + ' opacity="0.65"' * bool(style.dim)
