@@ -48,12 +48,11 @@ def _scores(cells: dict[str, Study], ready: dict[str, Study]) -> Table:
         for key, form in ("steps", ".1f"), ("cost", ".5f"):
             value = figures["per_trial"][key]["value"]
             rows.setdefault(key, {})[cell] = "unknown" if value is None else f"{value:{form}}"
-    first = next(iter(cells.values()))
-    notes = [
-        f"{first.manifest.get('model')}, {first.manifest.get('source')}, on {len(first.planned)} "
-        "cases. Intervals are 95%.",
-        "Steps and cost are means for a trial, at the default prices.",
-    ]
+    about = {
+        f"{s.manifest.get('model')}, {s.manifest.get('source')}, on {len(s.planned)} cases."
+        for s in cells.values()
+    }
+    notes = [*sorted(about), "Intervals are 95%. Steps and cost (default prices) are for a trial."]
     if len(ready) < len(CELLS) or any(s.most_k < s.planned_trials for s in ready.values()):
         notes.append("Unfinished: a cell has a Pass^k once each of its cases has k trials.")
     return Table(
@@ -72,4 +71,5 @@ def _effects(ready: dict[str, Study]) -> Table:
             for k in sorted({1, min(a.most_k, b.most_k)}):
                 rows.append([effect, f"Pass^{k}", *difference_cells(difference(a, b, k))])
     notes = [] if rows else ["No two cells can be compared yet."]
+    notes.append("A gain is state minus bare, or kept minus dropped, paired by case.")
     return Table(["Effect of", "on", "Gain", "95% interval", ""], rows, notes)

@@ -57,10 +57,10 @@ def class_of(result: Result) -> str | None:
         return None
     if "customer" in failed:  # it left its brief, so the trial was no fair test
         return "simulated customer"
+    if own := [check for check in failed if check.endswith(" error")]:  # as the planner classes it
+        return own[0]
     if cause in ("step_limit", "too_long") or "termination" in failed:
         return "ended early"
-    if "answer" in failed:  # a research task, which expects no particular call
-        return "wrong answer"
     if failed.keys() & {"db", "env_assertion", "action"}:
         return classify(_of_tau(result))
     if "refund" in failed and failed["refund"].expected == "no refund":

@@ -17,7 +17,7 @@ from tools.files import InputError, read_json, reading
 def load(path: Path) -> Study:
     study = read(path)
     if not study.trials:
-        raise InputError(f"{path}: holds no finished trial.")
+        raise InputError(f"{path}: holds no trial that was finished and graded.")
     return study
 
 
@@ -53,6 +53,10 @@ def _theirs(path: Path) -> Study:
 
 def _ours(path: Path) -> Study:
     manifest, results = read_results(path)
+    # GAIA withholds some answers. Such a trial has not passed, but has failed no check either.
+    ungraded = {r.case_id for r in results if r.not_checked and not (r.passed or r.failures)}
+    results = [result for result in results if result.case_id not in ungraded]
+    planned = {task: hashed for task, hashed in manifest.cases.items() if task not in ungraded}
     usage = [call for result in results for call in result.run.usage]
     notes = []
     if replayed := sum(call.replayed for call in usage):
@@ -64,7 +68,7 @@ def _ours(path: Path) -> Study:
     fields = manifest.model_dump(exclude={"cases", "settings"})
     about = {"format": "support-eval"} | fields
     about |= {f"settings.{k}" if k in about else k: v for k, v in manifest.settings.items()}
-    return Study(about, manifest.cases, list(map(_trial, results)), manifest.trials, notes)
+    return Study(about, planned, list(map(_trial, results)), manifest.trials, notes, len(ungraded))
 
 
 def _trial(result: Result) -> Trial:

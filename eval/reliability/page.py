@@ -88,7 +88,7 @@ def _grid(study: Study) -> tuple[str, str]:
             kind, mark = {None: ("pass", "✓"), ERROR: ("error", "!")}.get(
                 trial.failure, ("fail", "✗")
             )
-            title = _text(f"{task}, trial {trial.number + 1}: {trial.failure or 'passed'}")
+            title = _text(f"Task {task}, trial {trial.number + 1}: {trial.failure or 'passed'}")
             anchor = f"t{len(traces)}"
             link = f'href="#{anchor}" title="{title}" aria-label="{title}"'
             links.append(f'<a class="{kind}" {link}>{mark}</a>')

@@ -139,6 +139,8 @@ def _notes(study: Study) -> list[str]:
         notes.append(f"Only {most} of {study.planned_trials} planned trials were run.")
     if unrun := [task for task in study.planned if task not in counts]:
         notes.append(f"Left out, since never run: {len(unrun)} of the tasks ({some_of(unrun)}).")
+    if study.ungraded:
+        notes.append(f"Left out, since their answers are withheld: {study.ungraded} of the tasks.")
     if broken := list(dict.fromkeys(t.task for t in study.trials if t.failure == ERROR)):
         notes.append(f"Errors count as failures. The tasks with one: {some_of(broken)}.")
     if repeats := len(study.trials) - len({(t.task, t.number) for t in study.trials}):

@@ -34,6 +34,7 @@ class Study:
     trials: list[Trial]
     planned_trials: int = 0
     timing_notes: list[str] = field(default_factory=list)
+    ungraded: int = 0  # tasks left out because nobody knows their answer
 
     @cached_property
     def by_task(self) -> dict[str, list[Trial]]:

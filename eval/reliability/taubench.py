@@ -215,7 +215,7 @@ def _unmatched(gold: list[_Action], made: Calls, kinds: Json) -> tuple[list[_Act
 
 def _differences(gold: list[_Action], made: Calls, kinds: Json) -> list[str]:
     sides = zip(
-        ("write expected", "write made instead"), _unmatched(gold, made, kinds), strict=True
+        ("expected, not made", "made, not expected"), _unmatched(gold, made, kinds), strict=True
     )
     return [f"{side}: {a.name} {json.dumps(a.arguments)}" for side, some in sides for a in some]
 

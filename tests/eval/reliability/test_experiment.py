@@ -104,7 +104,7 @@ def test_the_table_copes_with_partial_and_uneven_cells(tmp_path, capsys):
         "Pass^1 0.750 (.20-.97) - 0.500 (.09-.91) -",
         "Pass^2 0.500 (.09-.91) - - -",
     ]
-    assert lines[-2].startswith("Effect of") and any("Unfinished" in line for line in lines)
-    assert lines[-1] == "state, if kept Pass^1 +0.250 -0.500 to +1.000 could be noise"
+    assert lines[-3].startswith("Effect of") and any("Unfinished" in line for line in lines)
+    assert lines[-2] == "state, if kept Pass^1 +0.250 -0.500 to +1.000 could be noise"
     write(tmp_path / "bare-dropped.jsonl", {"a": "P", "b": "P"}, model="other")
     assert "the cells differ in model" in refused(capsys, *words)

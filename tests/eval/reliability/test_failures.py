@@ -70,7 +70,7 @@ def test_answering_what_needs_a_person_is_a_rule_misjudged():
     [
         ("simulated customer", ["customer", "refund"], [], []),
         ("customer not told", ["communicate"], [], ["write"]),  # a conversation expects no route
-        ("wrong answer", ["answer"], [], ["read"]),
+        ("planning error", ["planning error"], [], ["read"]),
         ("ended early", ["termination"], ["write"], ["write"]),
         ("ended early", ["db"], ["write"], ["transfer_to_human_agents"]),
         ("wrong arguments", ["db"], ["write"], ["read", "write"]),

@@ -35,7 +35,7 @@ def test_in_a_browser_a_trace_is_one_click_away(html):
         page.goto(html.as_uri())
         trace = page.locator("article:visible")
         assert page.locator("svg circle").count() == 2 and trace.count() == 0
-        page.get_by_label("a, trial 2: customer not told").click()
+        page.get_by_label("Task a, trial 2: customer not told").click()
         assert "Ticket of a" in trace.inner_text()
         assert trace.locator("li").inner_text() == f"reply_says: expected more, actual {MARKUP}"
         page.get_by_role("link", name="Close").click()

@@ -2,7 +2,7 @@ import pytest
 
 from agent.run import Usage
 from eval.cli import main
-from tests.eval.reliability.made_up import figures, printed, refused, write
+from tests.eval.reliability.made_up import figures, printed, refused, result, write
 
 CALL = Usage(seconds=1, prompt_tokens=1000, cached_tokens=900, output_tokens=10)
 
@@ -35,6 +35,14 @@ def test_uneven_trials_weigh_each_task_alike_and_are_named(file, capsys):
     assert report["pass_k"] == {"1": 0.5, "2": 0.5} and report["tasks"] == 2
     uneven, unrun = report["notes"]
     assert "k stops at 2. The tasks with 2: b." in uneven and "never run: 1 of" in unrun
+
+
+def test_a_task_whose_answer_is_withheld_is_no_failure(file, capsys):
+    withheld = result("b").model_copy(update={"passed": False, "not_checked": ["withheld"]})
+    with write(file, {"a": "P", "b": ""}).open("a") as lines:
+        lines.write(withheld.model_dump_json())
+    report = figures(capsys, "report", file)
+    assert report["pass_k"] == {"1": 1} and "withheld: 1 of the tasks" in report["notes"][0]
 
 
 def test_tokens_cost_and_time(file, capsys):
@@ -88,7 +96,7 @@ def test_a_tasks_name_stays_text_in_a_terminal(file, capsys):
     ("text", "message"),
     [
         ("", "not valid JSON"),
-        ("[]", "holds no finished trial"),
+        ("[]", "holds no trial"),
         ("3", "not a result file"),
         ('[{"task_id": 1}]', "entry 1, reward: Field required"),
         ('[{"task_id": 1, "reward": NaN}]', "finite"),
