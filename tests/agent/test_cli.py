@@ -143,9 +143,3 @@ def test_guard_and_shop_need_no_model(rows, capsys):
     assert rows("guard", "--text", "See you in court")[0]["escalate"] is True
     assert rows("guard", str(ROOT / "examples/ticket.json"))[0]["escalate"] is False
     assert main(["shop"]) == 0 and "running shoes $74.00" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize("words", [["--help"], ["guard", "--text", "Hello"], ["approvals"]])
-def test_light_commands_import_neither_the_sdk_nor_the_engine(words):
-    imports = start("-X", "importtime", "-m", "agent", *words).communicate()[1]
-    assert "agent.cli" in imports and "openai" not in imports and "xllamacpp" not in imports

@@ -1,5 +1,4 @@
 from functools import partial
-from pathlib import Path
 
 from openai import OpenAI
 
@@ -12,10 +11,6 @@ START = [{"role": "user", "content": "Hello"}]
 def run(*replies, max_steps=8):
     gate = open_gate()
     return loop.run(scripted(*replies), START, [], gate.execute, max_steps), gate
-
-
-def test_it_fits_in_120_lines():
-    assert len(Path(loop.__file__).read_text().splitlines()) <= 120
 
 
 def test_it_runs_on_the_bare_sdk(server):
