@@ -1,0 +1,210 @@
+"""The harness's own cost, beside its peers: python -m tests.benchmarks.speed [--agno PYTHON]
+
+Every contestant is a process of its own, and talks to a scripted server on this machine. The
+clock is the server's, so all are timed alike. Linux only. docs/speed.md has the figures.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from socketserver import StreamRequestHandler, ThreadingTCPServer
+from statistics import median
+from time import perf_counter, sleep
+from typing import NamedTuple
+
+from agent.support import PROMPT
+from tests.helpers import GOOD_REPLY, ROOT, call, calls, open_gate, says
+
+REFUND, STATUS, THREAT = "Please refund the shoes.", "Where is it?", "My lawyer will write."
+SAYS = {
+    "order_lookup": "Order {order_id} was delivered on March 11, 2026. The shoes cost $74.00.",
+    "refund_eligibility": "The shoes can be refunded because it is within the 30-day refund "
+    "window.",
+    "issue_refund": "A refund of $74.00 for the shoes is now waiting for approval by our team.",
+}
+ITEMS = {"order_id": "ORDER", "items": ["shoes"]}
+LOOKUP = calls(call("order_lookup", {"order_id": "ORDER"}, "c1"))
+SCRIPTS = {
+    REFUND: [
+        LOOKUP,
+        calls(call("refund_eligibility", ITEMS, "c2")),
+        calls(call("issue_refund", ITEMS, "c3")),
+        says(GOOD_REPLY),
+    ],
+    STATUS: [LOOKUP, says("Your order was delivered on March 11.")],
+}
+USAGE = {"usage": {"prompt_tokens": 500, "completion_tokens": 20, "total_tokens": 520}}
+
+
+class Handler(StreamRequestHandler):
+    """As little HTTP as will do, since the server's time would flatter every ratio."""
+
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        while head := b"".join(iter(lambda: self.rfile.readline().strip(), b"")):
+            body = self.rfile.read(int(re.search(rb"(?i)content-length: (\d+)", head)[1])).decode()
+            self.server.times.append(perf_counter())
+            self.server.last = body
+            script = SCRIPTS[REFUND if REFUND in body else STATUS]
+            reply = json.dumps(script[body.count('"tool_call_id"')] | USAGE)
+            reply = reply.replace("ORDER", re.search(r"ord_\d+", body)[0])
+            if self.server.delay:
+                sleep(self.server.delay)
+            head = f"Content-Type: application/json\r\nContent-Length: {len(reply)}"
+            self.wfile.write(f"HTTP/1.1 200 OK\r\n{head}\r\n\r\n{reply}".encode())
+
+
+class Server(ThreadingTCPServer):
+    daemon_threads, request_queue_size, delay, last = True, 64, 0, ""
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+    requests: list[float]  # when each arrived, from the start of the process
+
+
+class Bench:
+    def __init__(self, folder, agno, rounds):
+        self.folder, self.rounds = folder, rounds
+        self.peers = {"sdk": sys.executable} | ({"agno": agno} if agno else {})
+        self.server = Server(("127.0.0.1", 0), Handler)
+        threading.Thread(target=self.server.serve_forever, daemon=True).start()
+        self.env = os.environ | {
+            "OPENAI_BASE_URL": f"http://127.0.0.1:{self.server.server_address[1]}/v1",
+            "OPENAI_API_KEY": "benchmark",
+            "AGNO_TELEMETRY": "false",
+            "PYTHONPATH": str(ROOT),
+        }
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
+        tools = [tool.schema() for tool in open_gate().tools]
+        self.write("setup.json", {"prompt": PROMPT, "tools": tools, "says": SAYS})
+
+    def write(self, name, *rows):
+        (self.folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+    def prepare(self, bodies, orders):
+        """Each refund is of an order of its own, so each is a real write to the ledger."""
+        order = {"status": "delivered", "delivery_date": "2026-03-11"}
+        order["items"] = [{"name": "shoes", "price_cents": 7400}]
+        ids = [{"order_id": f"ord_{n}", "customer_id": f"c{n}"} for n in range(orders)]
+        customers = [{"customer_id": f"c{n}"} for n in range(orders)]
+        shop = {"today": "2026-03-20", "customers": customers, "orders": [order | i for i in ids]}
+        self.write("shop.json", shop)
+        rows, refunds = [], 0
+        for n, body in enumerate(bodies):
+            rows.append({"ticket_id": n, "body": body, **ids[refunds % orders]})
+            refunds += body == REFUND
+        self.write("in.jsonl", *rows)
+        self.bodies = bodies
+
+    def time(self, *command):
+        self.server.times = []
+        with (self.folder / "out").open("w") as out:
+            started = perf_counter()
+            process = subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=out)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = perf_counter() - started
+        assert status == 0, command
+        return Timing(seconds, usage.ru_maxrss / 1024, [t - started for t in self.server.times])
+
+    def run(self, name, jobs=1):
+        if name in self.peers:
+            peers = Path(__file__).with_name("peers.py")
+            timing = self.time(self.peers[name], peers, name, "setup.json", "in.jsonl")
+        else:
+            state = tempfile.mkdtemp(dir=self.folder)
+            words = f"-m agent run in.jsonl --shop shop.json --model m --json --jobs {jobs}"
+            timing = self.time(sys.executable, *words.split(), "--state", state)
+            proposed = (self.folder / "out").read_text().count('"refund_proposed"')
+            assert proposed == self.bodies.count(REFUND)
+        assert len(timing.requests) == sum(len(SCRIPTS.get(body, [])) for body in self.bodies)
+        return timing
+
+    def side_by_side(self):
+        """Rounds of every contestant in turn, so that a slow moment hits them all."""
+        timings, last = {name: [] for name in ["ours", *self.peers]}, {}
+        for _ in range(self.rounds):
+            for name in timings:
+                timings[name].append(self.run(name))
+                last[name] = json.loads(self.server.last)
+        assert last["ours"] == last["sdk"], "the bare SDK must send the same requests"
+        results = {request["messages"][-1]["content"] for request in last.values()}
+        assert results == {SAYS["issue_refund"]}, results
+        return timings
+
+
+def row(what, timings, measure):
+    figures = {name: sorted(map(measure, runs)) for name, runs in timings.items()}
+    print(what)
+    for name, values in figures.items():
+        ratio = median(values) / median(figures["sdk"])
+        spread = f"{values[0]:.2f} to {values[-1]:.2f}"
+        print(f"  {name:22}{median(values):8.2f}  {ratio:.2f}x  ({spread})", flush=True)
+
+
+def step(bench):
+    bench.prepare([REFUND] * 100, orders=100)
+
+    def each(timing):  # the first five tickets warm up
+        return (timing.requests[-1] - timing.requests[20]) / (len(timing.requests) - 21) * 1000
+
+    row("ms a step", bench.side_by_side(), each)
+
+
+def start(bench):
+    bench.prepare([REFUND], orders=15)
+    timings = bench.side_by_side()
+    row("seconds to the first request", timings, lambda timing: timing.requests[0])
+    row("peak MB", timings, lambda timing: timing.megabytes)
+    light = {"sdk": [timing.requests[0] for timing in timings["sdk"]]}
+    for words in (
+        "agent --help",
+        "agent guard in.jsonl",
+        "agent approvals",
+        "course check 4 --solution",
+    ):
+        script, *rest = words.split()
+        command = [Path(sys.executable).with_name(f"support-{script}"), *rest]
+        light[" ".join(rest)] = [bench.time(*command).seconds for _ in range(bench.rounds)]
+    row("seconds for a whole light command, against the SDK's first request", light, float)
+
+
+def jobs(bench):
+    bench.server.delay, rates = 0.2, []
+    for count in 1, 16:
+        bench.prepare([REFUND] * 10 * count, orders=160)
+        timing = bench.run("ours", count)
+        rates.append(10 * count / (timing.seconds - timing.requests[0]))
+        print(f"--jobs {count}: {rates[-1]:.2f} tickets a second, {rates[-1] / rates[0]:.1f}x")
+    bench.server.delay = 0
+
+
+def scale(bench):
+    seconds = []
+    for count in 1_000, 10_000:
+        bench.prepare([REFUND, THREAT, *[STATUS] * 8] * (count // 10), orders=1_000)
+        timing = bench.run("ours")
+        seconds.append(timing.seconds)
+        ratio = seconds[-1] / seconds[0]
+        print(f"{count} tickets: {timing.seconds:.1f} s, {ratio:.1f}x, {timing.megabytes:.1f} MB")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (start, step, jobs, scale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--agno", metavar="PYTHON", help="an interpreter that has agno and openai")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), options.agno, options.rounds)
+        for name in options.only:
+            parts[name](bench)
