@@ -1,0 +1,1 @@
+"""The loop as the agent in Sierra's τ-bench, which is installed separately."""
