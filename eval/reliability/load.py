@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from agent.model import text_of
 from eval.reliability.failures import class_of
 from eval.reliability.study import Study, Trace, Trial, trace_of
@@ -28,6 +30,10 @@ def read(path: Path) -> Study:
         return _pooled(path)
     try:
         return _ours(path) if _is_ours(path) else _theirs(path)
+    except ValidationError as error:  # deep inside a trace
+        first = error.errors()[0]
+        where = ", ".join(map(str, [path, error.title.lstrip("_").lower(), *first["loc"]]))
+        raise InputError(f"{where}: {first['msg']}") from None
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path}: a field is missing or of the wrong kind: {error!r}") from None
 

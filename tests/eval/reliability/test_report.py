@@ -100,6 +100,7 @@ def test_a_tasks_name_stays_text_in_a_terminal(file, capsys):
         ("3", "not a result file"),
         ('[{"task_id": 1}]', "entry 1, reward: Field required"),
         ('[{"task_id": 1, "reward": NaN}]', "finite"),
+        ('[{"task_id": 1, "reward": 0, "traj": [{"tool_calls": [{}]}]}]', "action, name: Field"),
         ('{"simulations": 3}', "of the wrong kind"),
         ('{"version": 9, "manifest": {}}', "format version 9 is newer"),
     ],
