@@ -16,9 +16,8 @@ WHICH = says("Please send us your order number.")
 
 
 def faithful(case, **options):
-    lines = (
-        says("Hi. " + cue.do.replace("your", "my").replace("you ", "I ")) for cue in case.brief
-    )
+    cues = (cue.do.partition(" ")[2].removeprefix("that ") for cue in case.brief)
+    lines = (says(text.replace("your", "my").replace("you ", "I ")) for text in cues)
     return scripted(*lines, says("Yes."), **options)
 
 
