@@ -9,6 +9,7 @@ from tools.files import Entry, InputError, Text, lower, read_json, validate
 from tools.shop import Shop
 
 BUILT_IN = Path(__file__).with_name("cases.json")
+RECORDINGS = Path(__file__).with_name("recordings.jsonl")  # of both sides, on the built-in cases
 
 # One thing to be said, as a list of wordings of which any will do. A lone wording needs no list.
 Fact = Annotated[

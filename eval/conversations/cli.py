@@ -12,7 +12,7 @@ from agent.support import SupportAgent
 from agent.terminal import say, warn
 from eval.cli import manifest_for
 from eval.conversations import customer as simulated
-from eval.conversations.cases import BUILT_IN, load_conversations
+from eval.conversations.cases import BUILT_IN, RECORDINGS, load_conversations
 from eval.conversations.options import add_customer_options, customer_from, describe, only
 from eval.conversations.runner import blame, run_conversation
 from eval.results import digest, run_trials
@@ -20,8 +20,6 @@ from eval.runner import Result
 from eval.show import show_results
 from tools.files import InputError
 from tools.shop import load_shop
-
-RECORDINGS = Path(__file__).with_name("recordings.jsonl")
 
 
 def main(argv: Sequence[str]) -> int:
@@ -76,7 +74,9 @@ def evaluate(options: Namespace) -> int:
         trials=options.trials,
         jobs=1 if model.embedded or customer.embedded else options.jobs,
     )
-    manifest.cases = {name: digest(case.model_dump()) for name, case in cases.items()}
+    manifest.cases = {
+        name: digest(c.model_dump(exclude_defaults=True)) for name, c in cases.items()
+    }
     say(f"The customer is played by {settings['customer_model']}.", "dim")
     finished = False
     try:
