@@ -30,4 +30,4 @@ def _load() -> tuple[Any, Any]:
         )
     except Exception as error:  # the network, the hub and the disk each have errors of their own
         raise SetupError(f"The memory needs {REPOSITORY}: {str(error)[:200]}") from None
-    return Tokenizer.from_file(words), InferenceSession(weights)
+    return Tokenizer.from_file(words).compile(), InferenceSession(weights)
