@@ -32,7 +32,8 @@ class _Message(BaseModel):
     tool_calls: list[_ToolCall] | None = None
 
     def to_dict(self, **options: Any) -> Message:
-        return self.model_dump(**{"exclude_unset": True} | options)
+        options.setdefault("exclude_unset", True)
+        return self.model_dump(**options)
 
 
 class Script:
@@ -63,7 +64,7 @@ def calls(*wanted: tuple[str, str, dict[str, Any]]) -> Message:
     return {"role": "assistant", "tool_calls": tool_calls}
 
 
-def acts(reply: str, *steps: tuple[str, dict[str, Any]]) -> Agent:
+def acts(reply: str, *steps: tuple[str, Any]) -> Agent:
     """An agent that makes these calls, one a step, and then gives this reply to any ticket."""
 
     def agent(ticket: Ticket, gate: Gate) -> Answer:

@@ -1,0 +1,65 @@
+"""A ticket that the agent cannot answer becomes a case, then a tool. Then another domain."""
+
+import json
+from dataclasses import replace
+from functools import partial
+
+from agent.model import Json, Model
+from agent.support import SupportAgent
+from agent.terminal import busy, say
+from eval.cases import Case
+from eval.runner import Result, run_case
+from parts.bench import SHOP, TOOLS
+from parts.demos import Demo, Pieces
+from parts.examples import library, warranty
+from parts.examples.trace_to_case import draft_case
+from parts.ladder import plugged_in, score, show_trace
+from tools.contracts import Tool
+from tools.ledger import Ledger
+from tools.ticket import Ticket
+
+
+def main(demo: Demo) -> None:
+    demo.use(1, 2, 3, 4, 5, 6, 7)
+    model = demo.remembering(demo.model())
+
+    with busy("Five tools"):
+        before = demo.attempt(partial(_run_cases, model, False), "these runs")
+    demo.section("A question that no tool answers")
+    show_trace(before[0])
+
+    demo.section("That run, as the draft of a case")
+    say(json.dumps(draft_case(before[0].run), indent=2))
+
+    with busy("Six tools"):
+        after = demo.attempt(partial(_run_cases, model, True), "these runs")
+    demo.section("With the new tool")
+    for result in after:
+        show_trace(result)
+        say()
+    say(f"Warranty cases: {score(before)} with five tools, {score(after)} with six.", "bold")
+
+    with busy("The library"):
+        agent = library.library_agent(model)
+        results = [run_case(case, agent, library.library_tools) for case in library.CASES]
+    demo.section("Another domain")
+    for result in results:
+        show_trace(result)
+        say()
+    say(f"Library cases: {score(results)}.", "bold")
+
+
+def _run_cases(model: Model, with_tool: bool, pieces: Pieces) -> list[Result]:
+    def tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
+        return TOOLS(ticket, ledger) + ([pieces.warranty_tool(SHOP, ticket)] if with_tool else [])
+
+    def one_more_example(request: Json) -> Json:
+        return model.backend(request | {"examples": request["examples"] + warranty.EXAMPLE})
+
+    taught = replace(model, backend=one_more_example) if with_tool and model.embedded else model
+    agent = SupportAgent(
+        taught, SHOP, guard=pieces.guard, run_loop=pieces.run, check_reply=pieces.check_reply
+    )
+    with plugged_in(pieces):
+        cases = map(Case.model_validate, pieces.CASES)
+        return [run_case(case, agent, tools, gate_type=pieces.Gate) for case in cases]
