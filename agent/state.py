@@ -33,7 +33,7 @@ def decision_state(shop: Shop, ticket: Ticket, gate: Gate, since: int = 0) -> De
     results = [call.result for call in gate.calls]
     orders = {r.order.order_id: r.order for r in results if isinstance(r, OrderFound)}
     checked = {c.result.order_id: c.result for c in calls if isinstance(c.result, Eligibility)}
-    proposed = {proposal.order_id for proposal in gate.proposals()}
+    proposed = {c.result.order_id for c in calls if isinstance(c.result, Proposal)}
 
     # Every tool starts out allowed, so one that you add needs no change here.
     allowed = {tool.name: tool.schema()["function"]["parameters"] for tool in gate.tools}
@@ -46,9 +46,9 @@ def decision_state(shop: Shop, ticket: Ticket, gate: Gate, since: int = 0) -> De
             allowed.pop(name, None)
 
     own = [order.order_id for order in shop.orders_named(ticket)]
-    numbers = own or order_numbers(ticket)[:10]
+    numbers = own or order_numbers(ticket)[:10] or list(orders)
     tried = " ".join(call.arguments for call in calls if call.name == "order_lookup")
-    unread = [n for n in numbers if n not in orders and f'"{n}"' not in tried]
+    unread = [n for n in numbers if f'"{n}"' not in tried]
     narrow("order_lookup", [_arguments(number) for number in unread])
     unchecked = [order for order in orders.values() if order.order_id not in checked]
     narrow(
@@ -58,7 +58,7 @@ def decision_state(shop: Shop, ticket: Ticket, gate: Gate, since: int = 0) -> De
     cleared = {
         order_id: [verdict.item for verdict in check.verdicts if verdict.eligible]
         for order_id, check in checked.items()
-        if order_id not in proposed or since
+        if order_id not in proposed
     }
     narrow("issue_refund", [_arguments(order, items) for order, items in cleared.items() if items])
     if "kb_search" in done or checked:

@@ -42,6 +42,7 @@ class SupportAgent:
     check_reply: Callable[[str, Gate], str | None] = claims.check_reply
     use_state: bool = True  # narrow the embedded model's choices; see state.py
     watch: Callable[[Message], None] = lambda message: None
+    examples: str = EXAMPLES  # worked transcripts, for the embedded model only
 
     def __call__(self, ticket: Ticket, gate: Gate, history: Sequence[Message] = ()) -> Answer:
         """`history` holds the messages so far, if the ticket continues a conversation."""
@@ -59,7 +60,7 @@ class SupportAgent:
             nonlocal steps
             steps += 1
             if model.embedded:  # text examples would tempt a hosted model to write calls as text
-                request["examples"] = EXAMPLES
+                request["examples"] = self.examples
                 if self.use_state:
                     state = decision_state(self.shop, ticket, gate, earlier_calls)
                     request["allowed"] = state.allowed

@@ -99,11 +99,11 @@ class Engine:
             self.post("/slots/0?action=restore", {"filename": saved.name})
             saved.touch()
         except ModelError:
-            print("The model is reading its instructions (once; about a minute).", file=sys.stderr)
+            print("The model is reading its instructions (once; a minute or more).", file=sys.stderr)
             self.post("/v1/completions", {"prompt": prompt, "max_tokens": 1})
             self.post("/slots/0?action=save", {"filename": saved.name})
             by_age = sorted(cache_folder().glob("*.prompt"), key=os.path.getmtime)
-            for old in by_age[:-4]:  # about 400 MB each
+            for old in by_age[:-8]:  # up to about 400 MB each
                 old.unlink(missing_ok=True)
         self._primed.add(prompt)
 
