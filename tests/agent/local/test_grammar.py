@@ -1,0 +1,66 @@
+import re
+
+import pytest
+
+from agent.local.grammar import step_grammar
+from tests.helpers import open_gate
+
+TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\[(?:\\.|[^]\\])*\]|\{[\d,]+\}|[a-z]+|\S')
+
+
+def accepts(allowed, step):
+    """Reads the grammar as a regular expression, with nesting cut off at a small depth."""
+    rules = dict(line.split(" ::= ", 1) for line in step_grammar(allowed).splitlines())
+
+    def pattern(token, depth):
+        if token in rules:
+            parts = [pattern(t, depth + 1) for t in TOKEN.findall(rules[token])] if depth < 5 else 0
+            return f"(?:{''.join(parts)})" if parts else "(?!)"
+        if token.startswith('"'):
+            text = token[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")
+            return f"(?:{re.escape(text)})"
+        return token
+
+    return re.fullmatch(pattern("root", 0), f" A thought.\n{step}\n") is not None
+
+
+SUPPORT = {tool.name: tool.schema()["function"]["parameters"] for tool in open_gate().tools}
+
+
+@pytest.mark.parametrize(
+    "step, valid",
+    [
+        ('Action: issue_refund {"order_id": "o", "items": ["a", "b"]}', True),
+        ('Action: issue_refund {"order_id": "o", "items": []}', False),
+        ('Action: issue_refund {"order_id": "o"}', False),
+        ('Action: order_lookup {"order_id": 7}', False),
+        ('Action: wire_money {"order_id": "o"}', False),
+        ("Reply: Hello.", False),
+    ],
+)
+def test_only_a_call_that_fits_a_schema_can_be_written(step, valid):
+    assert accepts(SUPPORT, step) == valid
+
+
+@pytest.mark.parametrize(
+    "arguments, valid",
+    [("{}", True), ('{"b": true}', True), ('{"a": 1, "b": true}', True), ('{, "b": true}', False)],
+)
+def test_optional_arguments_may_be_left_out(arguments, valid):
+    fields = {"a": {"type": "integer"}, "b": {"type": "boolean"}}
+    allowed = {"t": {"type": "object", "properties": fields}}
+    assert accepts(allowed, f"Action: t {arguments}") == valid
+
+
+def test_a_name_with_quotes_or_accents_stays_a_name():
+    allowed = {"t": {"enum": ['12" crêpe pan \\ "|']}}
+    assert accepts(allowed, r'Action: t "12\" crêpe pan \\ \"|"')
+    assert not accepts(allowed, 'Action: t "12"')
+
+
+@pytest.mark.parametrize(
+    "reply, valid",
+    [("B.", True), ("A. C.", True), ("C. A.", False), ("A. A.", False), ("D.", False), ("", False)],
+)
+def test_a_reply_is_some_of_the_listed_sentences_in_order(reply, valid):
+    assert accepts({"reply": {"sentences": ["A.", "B.", "C."]}}, f"Reply: {reply}") == valid
