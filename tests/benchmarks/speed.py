@@ -67,6 +67,7 @@ class Server(ThreadingTCPServer):
 
 class Timing(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
     requests: list[float]  # when each arrived, from the start of the process
 
@@ -113,12 +114,13 @@ class Bench:
             _, status, usage = os.wait4(process.pid, 0)
             seconds = perf_counter() - started
         assert status == 0, command
-        return Timing(seconds, usage.ru_maxrss / 1024, [t - started for t in self.server.times])
+        requests = [moment - started for moment in self.server.times]
+        return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, requests)
 
     def run(self, name, jobs=1):
         if name in self.peers:
-            peers = Path(__file__).with_name("peers.py")
-            timing = self.time(self.peers[name], peers, name, "setup.json", "in.jsonl")
+            script = Path(__file__).with_name("peers.py")
+            timing = self.time(self.peers[name], script, name, "setup.json", "in.jsonl")
         else:
             state = tempfile.mkdtemp(dir=self.folder)
             words = f"-m agent run in.jsonl --shop shop.json --model m --json --jobs {jobs}"
@@ -150,20 +152,18 @@ def row(what, timings, measure):
         print(f"  {name:22}{median(values):8.2f}  {ratio:.2f}x  ({spread})", flush=True)
 
 
-def step(bench):
+def peers(bench):
     bench.prepare([REFUND] * 100, orders=100)
 
     def each(timing):  # the first five tickets warm up
         return (timing.requests[-1] - timing.requests[20]) / (len(timing.requests) - 21) * 1000
 
-    row("ms a step", bench.side_by_side(), each)
-
-
-def start(bench):
-    bench.prepare([REFUND], orders=15)
     timings = bench.side_by_side()
+    row("ms a step", timings, each)
     row("seconds to the first request", timings, lambda timing: timing.requests[0])
+    row("CPU seconds in all", timings, lambda timing: timing.cpu_seconds)
     row("peak MB", timings, lambda timing: timing.megabytes)
+    bench.prepare([REFUND], orders=1)
     light = {"sdk": [timing.requests[0] for timing in timings["sdk"]]}
     for words in (
         "agent --help",
@@ -188,17 +188,15 @@ def jobs(bench):
 
 
 def scale(bench):
-    seconds = []
     for count in 1_000, 10_000:
         bench.prepare([REFUND, THREAT, *[STATUS] * 8] * (count // 10), orders=1_000)
         timing = bench.run("ours")
-        seconds.append(timing.seconds)
-        ratio = seconds[-1] / seconds[0]
-        print(f"{count} tickets: {timing.seconds:.1f} s, {ratio:.1f}x, {timing.megabytes:.1f} MB")
+        seconds = f"{timing.seconds:.2f} s, {timing.cpu_seconds:.2f} s of CPU"
+        print(f"{count} tickets: {seconds}, {timing.megabytes:.1f} MB")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, step, jobs, scale)}
+    parts = {part.__name__: part for part in (peers, jobs, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agno", metavar="PYTHON", help="an interpreter that has agno and openai")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
