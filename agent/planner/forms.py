@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from agent import loop
 from agent.model import Json, Model, text_of
 from tools.contracts import Arguments, Tool
+
+# The calls that make sense now. For each, any slots that may take only certain values.
+Choices = dict[str, dict[str, list[Any]]]
 
 
 def form(name: str, description: str, slots: type[Arguments]) -> Tool:
@@ -16,8 +20,14 @@ def examples(name: str) -> str:
     return (Path(__file__).with_name("examples") / f"{name}.txt").read_text(encoding="utf-8")
 
 
-def hints(model: Model, worked: str, allowed: Json) -> Json:
+def hints(model: Model, worked: str, tools: Sequence[Tool], only: Choices) -> Json:
     """Only the embedded model gets worked examples and a narrowed choice; see agent/local/."""
+    allowed: Json = {"reply": {}} if "reply" in only else {}
+    for tool in (tool for tool in tools if tool.name in only):
+        schema, fixed = tool.schema()["function"]["parameters"], only[tool.name]
+        slots = schema["properties"] | {slot: {"enum": values} for slot, values in fixed.items()}
+        slots = {slot: kind for slot, kind in slots.items() if kind != {"enum": []}}
+        allowed[tool.name] = schema | {"properties": slots}
     return {"examples": worked, "allowed": allowed, "max_tokens": 160} if model.embedded else {}
 
 
@@ -27,14 +37,12 @@ def choose(
     text: str,
     forms: Sequence[Tool],
     worked: str = "",
-    without: Sequence[str] = (),
+    only: Choices | None = None,
 ) -> tuple[str, str]:
     """The chosen form's name and its arguments. If the model only talks, "" and what it said."""
-    schemas = [form.schema() for form in forms]
-    functions = [schema["function"] for schema in schemas]
-    allowed = {f["name"]: f["parameters"] for f in functions if f["name"] not in without}
     messages = [{"role": "system", "content": prompt}, {"role": "user", "content": text}]
-    extra = hints(model, worked, allowed)
+    extra = hints(model, worked, forms, only or {form.name: {} for form in forms})
+    schemas = [form.schema() for form in forms]
     message = loop.step(lambda **request: model(**request, **extra), messages, schemas)
     for call in message.get("tool_calls") or []:
         return call["function"]["name"], call["function"]["arguments"]

@@ -14,7 +14,7 @@ from agent.planner.forms import choose, examples, form
 from agent.planner.plan import Step, check_plan, ready
 from agent.planner.react import react
 from agent.planner.reading import Value, reading_tools
-from agent.planner.templates import KINDS, build
+from agent.planner.templates import KINDS, build, fitting
 from agent.planner.trace import GaveUp, Question, Record, Trace
 from agent.planner.validator import validate
 from tools.contracts import Arguments, Tool, ToolError, find_tool, parse_arguments
@@ -61,8 +61,8 @@ class Planner:
             return "loop"
         self.trace.spend()
         text = f"{self.advice}{self._notes(failures=True)}{self.question}"
-        without = ["lookup", "multi_hop", "calculation"] if self.question.file else ["file"]
-        kind, slots = choose(self.model, PROMPT, text, KINDS, examples("plans"), without)
+        only = fitting(self.question)
+        kind, slots = choose(self.model, PROMPT, text, KINDS, examples("plans"), only)
         self.plans.append(Record(kind, slots, "", step="plan"))
         self.trace.records.append(self.plans[-1])
         return "loop" if kind == "other" else "check"

@@ -7,7 +7,7 @@ from typing import Any
 from agent import loop
 from agent.model import Model, text_of
 from agent.planner.executor import call
-from agent.planner.forms import examples, hints
+from agent.planner.forms import Choices, examples, hints
 from agent.planner.reading import excerpt
 from agent.planner.trace import GaveUp, Question, Trace
 from tools.contracts import Observation, Tool
@@ -20,21 +20,17 @@ Reply with just the answer: a name, a number without units, a few words, or a li
 def react(
     question: Question, tools: Sequence[Tool], model: Model, trace: Trace, notes: str = ""
 ) -> str:
-    schemas = [tool.schema() for tool in tools]
-    allowed = {s["function"]["name"]: s["function"]["parameters"] for s in schemas}
-    for name, slot, values in ("fetch", "url", question.urls), ("read_file", "name", question.file):
-        choices = [values] if isinstance(values, str) else values
-        allowed[name] = {
-            "type": "object",
-            "properties": {slot: {"enum": choices}},
-            "required": [slot],
-        }
-        if not values:
-            del allowed[name]
+    files = [question.file] if question.file else []
+    only: Choices = {"reply": {}, "python": {"file": files, "numbers": []}}
+    likely: Choices = {"search": {}, "fetch": {"url": question.urls}, "read_file": {"name": files}}
+    only |= {name: slots for name, slots in likely.items() if name in question.likely_tools}
 
     def ask(**request: Any) -> Any:
         trace.spend()
-        return model(**request, **hints(model, examples("loop"), allowed | {"reply": {}}))
+        # A small model that has repeated itself once goes on doing so, until it is made to reply.
+        stuck = text_of(request["messages"][-1]) == loop.REPEATED
+        extra = hints(model, examples("loop"), tools, {"reply": {}} if stuck else only)
+        return model(**request, **extra)
 
     def execute(name: str, arguments: str) -> Observation:
         record = call(tools, name, arguments)
@@ -46,6 +42,7 @@ def react(
         {"role": "system", "content": PROMPT},
         {"role": "user", "content": f"{notes}{question}"},
     ]
+    schemas = [tool.schema() for tool in tools]
     end = loop.run(ask, messages, schemas, execute, trace.max_steps - trace.steps)
     if end.stop != "reply":
         raise GaveUp("planning", f"No answer within {trace.max_steps} steps.")

@@ -3,7 +3,7 @@
 import re
 
 from agent.model import Model
-from agent.planner.forms import choose, examples, form
+from agent.planner.forms import Choices, choose, examples, form
 from tools.contracts import Arguments, Tool, ToolError, find_tool, parse_arguments
 from tools.research.schemas import Text
 
@@ -29,9 +29,10 @@ FORMS = [
 
 
 def reading_tools(model: Model) -> list[Tool]:
-    def ask(text: str, question: str, without: str) -> Text:
+    def ask(text: str, question: str, wanted: str) -> Text:
         request = f"Text: {excerpt(text, question, model)}\n{question}"
-        name, arguments = choose(model, PROMPT, request, FORMS, examples("reading"), [without])
+        only: Choices = {wanted: {}, "not_found": {}}
+        name, arguments = choose(model, PROMPT, request, FORMS, examples("reading"), only)
         try:
             filled = parse_arguments(find_tool(FORMS, name), arguments)
         except ToolError:  # no usable form is no answer, and the validator takes it from there
@@ -39,10 +40,10 @@ def reading_tools(model: Model) -> list[Tool]:
         return Text(text=filled.value.strip() if isinstance(filled, Value) else "")
 
     def extract(call: Reading) -> Text:
-        return ask(call.text, f"Question: {call.question}", without="code")
+        return ask(call.text, f"Question: {call.question}", "answer")
 
     def write_code(call: Reading) -> Text:
-        return ask(call.text, f"Write code for: {call.question}", without="answer")
+        return ask(call.text, f"Write code for: {call.question}", "code")
 
     return [
         Tool("extract", "Answer a question from a text.", Reading, Text, extract),
@@ -58,6 +59,8 @@ def keywords(text: str) -> set[str]:
 
 def excerpt(text: str, question: str, model: Model) -> str:
     """A text that is too long for the model: its start, and the pieces most like the question."""
+    if model.embedded:  # it cannot follow a search result's address, and every token is slow
+        text = re.sub(r"(?m) \(https?://\S+\)$", "", text)
     size, count = (300, 5) if model.embedded else (1000, 24)
     if len(text) <= size * count:
         return text

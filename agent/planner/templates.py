@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from agent.planner.forms import form
+from agent.planner.forms import Choices, form
 from agent.planner.plan import Parameters, Step, references
 from agent.planner.trace import Question
 from tools.contracts import Arguments
@@ -36,6 +36,16 @@ KINDS = [
     form("calculation", "Numbers to look up, if any, and a Python formula.", Calculation),
     form("other", "None of these.", Arguments),
 ]
+
+
+def fitting(question: Question) -> Choices:
+    """The kinds that could fit. A small model that is offered the rest will take them."""
+    if question.file:
+        table = question.file.lower().endswith((".csv", ".xlsx", ".xls", ".zip"))
+        return {"file": {} if table else {"method": ["read"]}, "other": {}}
+    if question.likely_tools == ["python"]:
+        return {"calculation": {"questions": [[]]}, "other": {}}
+    return {"lookup": {}, "multi_hop": {}, "calculation": {}, "other": {}}
 
 
 def build(slots: Arguments, question: Question) -> list[Step]:

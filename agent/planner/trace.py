@@ -25,8 +25,10 @@ class Question:
     @property
     def likely_tools(self) -> list[str]:
         sums = re.search(r"(?i)\b(how (many|much)|total|sum|average|percent|calculate)", self.text)
-        clues = {"read_file": self.file, "fetch": self.urls, "python": sums}
-        return [tool for tool, clue in clues.items() if clue] + ["search"] * (not self.urls)
+        names = re.search(r"[\w,] [A-Z]", self.text)  # a capital that starts no sentence
+        all_given = len(re.findall(r"\d+", self.text)) > 1 and not (names or self.urls or self.file)
+        clues = {"read_file": self.file, "fetch": self.urls, "python": sums or all_given}
+        return [tool for tool, clue in (clues | {"search": not all_given}).items() if clue]
 
     def __str__(self) -> str:
         return f"[file: {self.file}] {self.text}" if self.file else self.text

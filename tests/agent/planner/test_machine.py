@@ -237,3 +237,10 @@ def test_a_long_text_is_cut_to_what_bears_on_the_question():
     text = "Filler here.\n" * 900 + "The keeper was Ann.\n" + "More filler.\n" * 900
     short = excerpt(text, "Who was the keeper?", Model(EMBEDDED, None))
     assert "keeper was Ann" in short and "shortened" in short and len(short) < 1600
+
+
+def test_the_embedded_model_must_reply_after_repeating_itself():
+    again, requests = fills("search", query="mill"), []
+    model = scripted(again, again, says("Ann"), name=EMBEDDED, requests=requests)
+    react(Question("Who?"), [searching()], model, Trace(8))
+    assert [list(r["allowed"]) for r in requests] == [["reply", "search"]] * 2 + [["reply"]]

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.planner.plan import Step, check_plan, fill, ready
-from agent.planner.templates import Calculation, File, Lookup, MultiHop, build
+from agent.planner.templates import Calculation, File, Lookup, MultiHop, build, fitting
 from agent.planner.trace import Question
 
 TOOLS = ["search", "fetch", "read_file", "python", "extract", "write_code"]
@@ -62,5 +62,11 @@ def test_an_output_is_never_filled_in_again():
 def test_a_question_notes_its_urls_and_likely_tools():
     question = Question("How many (see https://a.example/x), in https://b.example/A_(b)?", "t.csv")
     assert question.urls == ["https://a.example/x", "https://b.example/A_(b)"]
-    assert question.likely_tools == ["read_file", "fetch", "python"]
+    assert question.likely_tools == ["read_file", "fetch", "python", "search"]
     assert Question("Who?").likely_tools == ["search"]
+
+
+def test_a_small_model_is_offered_only_what_could_fit():
+    assert fitting(Question("Who?", "a.pdf")) == {"file": {"method": ["read"]}, "other": {}}
+    assert fitting(Question("What is 3 times 4?"))["calculation"] == {"questions": [[]]}
+    assert "lookup" in fitting(Question("Who ran Pell Theatre from 1930 to 1940?"))
