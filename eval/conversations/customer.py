@@ -16,9 +16,11 @@ PROMPT = """\
 You play a customer who chats with an online shop. Follow each instruction in one short message, \
 in the first person. Make nothing up.
 
+Shop: How can we help?
 Instruction: Say that your kettle in order 77 is dented and that you want a new one.
 Message: My kettle in order 77 is dented. I want a new one.
 
+Shop: Sorry, we have no kettles left.
 Instruction: Ask if the lamp comes in blue.
 Message: Does the lamp come in blue?"""
 
