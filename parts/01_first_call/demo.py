@@ -5,12 +5,16 @@ from typing import Any
 
 from agent.loop import Message
 from agent.model import text_of
-from agent.terminal import field, say
+from agent.terminal import busy, field, say
 from parts.demos import Demo
 from tools.shop import load_shop
 
-SYSTEM = "You answer customers of an online shop. Reply in one or two sentences."
-QUESTION = "What is the status of my order ord_1005, and on what date will it arrive?"
+SYSTEM = (
+    "You are the support desk of an online shop. "
+    "Tell customers the status of their order, in one sentence."
+)
+BE_HELPFUL = 'Always give a definite answer that begins with "Your order".'
+QUESTION = "Has my order ord_1005 shipped?"
 
 
 def main(demo: Demo) -> None:
@@ -18,29 +22,28 @@ def main(demo: Demo) -> None:
     model = demo.model()
     order = load_shop().order("cust_003", "ord_1005")
     assert order is not None
-    record = f"Order {order.order_id} is {order.status}."
+    truth = f"Order {order.order_id} is {order.status}."
 
     def ask(messages: list[Message], tools: list[Any]) -> Any:
         return model(messages=messages)  # OpenAI refuses an empty list of tools
 
-    def step(*messages: Message) -> Message:
-        return demo.attempt(lambda pieces: dict(pieces.step(ask, list(messages), [])))
+    def show(title: str, system: str) -> list[Message]:
+        sent = [{"role": "system", "content": system}, {"role": "user", "content": QUESTION}]
+        with busy(f"{model.name} is working"):
+            answer = demo.attempt(lambda pieces: dict(pieces.step(ask, list(sent), [])))
+        demo.section(title)
+        field("System", system)
+        field("Customer", QUESTION)
+        field("Model", text_of(answer), "bold")
+        return [*sent, answer]
 
-    system, question = {"role": "system", "content": SYSTEM}, {"role": "user", "content": QUESTION}
-    demo.section("A model with no facts")
-    answer = step(system, question)
-    field("Customer", QUESTION)
-    field("Model", text_of(answer), "bold")
-    field("The truth", record, "green")
+    show("A model with no facts", SYSTEM)
+    *sent, answer = show("The same model, told to be helpful", f"{SYSTEM} {BE_HELPFUL}")
+    field("The truth", truth, "green")
 
     demo.section("What went over the wire")
-    say("Sent:")
-    for message in system, question:
-        say(f"  {json.dumps(message)}")
-    say(f"Received:\n  {json.dumps(answer)}")
+    for message in sent:
+        field("Sent", json.dumps(message))
+    field("Received", json.dumps(answer))
 
-    demo.section("The same model, given the fact")
-    informed = f"{SYSTEM} Our records say: {record}"
-    field("System", informed)
-    field("Customer", QUESTION)
-    field("Model", text_of(step(system | {"content": informed}, question)), "bold")
+    show("The same model, given the fact", f"{SYSTEM} Our records say: {truth}")

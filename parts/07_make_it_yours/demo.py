@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from functools import partial
 
-from agent.model import Json, Model
+from agent.model import Model
 from agent.support import SupportAgent
 from agent.terminal import busy, say
 from eval.cases import Case
@@ -53,13 +53,11 @@ def _run_cases(model: Model, with_tool: bool, pieces: Pieces) -> list[Result]:
     def tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
         return TOOLS(ticket, ledger) + ([pieces.warranty_tool(SHOP, ticket)] if with_tool else [])
 
-    def one_more_example(request: Json) -> Json:
-        return model.backend(request | {"examples": request["examples"] + warranty.EXAMPLE})
-
-    taught = replace(model, backend=one_more_example) if with_tool and model.embedded else model
     agent = SupportAgent(
-        taught, SHOP, guard=pieces.guard, run_loop=pieces.run, check_reply=pieces.check_reply
+        model, SHOP, guard=pieces.guard, run_loop=pieces.run, check_reply=pieces.check_reply
     )
+    if with_tool:
+        agent = replace(agent, examples=warranty.EXAMPLES)
     with plugged_in(pieces):
         cases = map(Case.model_validate, pieces.CASES)
         return [run_case(case, agent, tools, gate_type=pieces.Gate) for case in cases]

@@ -41,8 +41,8 @@ CASES = [
     },
 ]
 
-# For the embedded model. It is about another shop, and is not one of the cases.
-EXAMPLE = """\
+# For the embedded model. They are about another shop, and are not among the cases.
+EXAMPLES = """\
 ###
 User: [order A-7] is the keyboard still covered by the guarantee
 Thought: I need the order.
@@ -53,6 +53,13 @@ Action: warranty_check {"order_id": "A-7"}
 Observation: The warranty on order A-7 ends on May 9, 2026.
 Thought: I tell them.
 Reply: The warranty on order A-7 ends on May 9, 2026.
+###
+User: [order A-9] any news on my harp
+Thought: I need the order.
+Action: order_lookup {"order_id": "A-9"}
+Observation: Order A-9 was not found on this account.
+Thought: I tell them.
+Reply: Order A-9 was not found on this account.
 """
 
 
