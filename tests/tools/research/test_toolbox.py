@@ -53,6 +53,19 @@ def test_a_csv_as_windows_saves_it(tmp_path):
     assert use("python", path, code="rows", file=path.name).text == str(rows)
 
 
+def test_a_title_above_the_header_and_text_beyond_ascii(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_bytes("Report\nport,fish,crates\nTaë Râlö-Reçsönâ,cod,3\n".encode())
+    assert use("python", path, code="rows[0]['port']", file=path.name).text == "Taë Râlö-Reçsönâ"
+
+
+def test_a_zip_of_too_many_files_is_refused(tmp_path):
+    with ZipFile(tmp_path / "a.zip", "w") as archive:
+        for number in range(201):
+            archive.writestr(f"{number}.txt", "text")
+    assert "over 200 files" in read(tmp_path / "a.zip").text
+
+
 def test_a_zip_says_which_members_it_could_not_read(tmp_path):
     with ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("note.txt", "Meet at the mill at noon.")
