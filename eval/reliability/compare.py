@@ -10,7 +10,7 @@ from agent.model import Json
 from eval.reliability import costs
 from eval.reliability.load import load
 from eval.reliability.report import price_note, report
-from eval.reliability.stats import FEWEST_CHANGES, paired_interval
+from eval.reliability.stats import FEWEST_CHANGES, could_be_noise, paired_interval
 from eval.reliability.study import Study
 from eval.reliability.tables import Table, as_text, show, some_of
 from tools.files import InputError
@@ -92,7 +92,7 @@ def difference(a: Study, b: Study, k: int, seed: int = 0) -> Json:
         "low": low,
         "high": high,
         "tasks_changed": changed,
-        "could_be_noise": low <= 0 <= high or changed < FEWEST_CHANGES,
+        "could_be_noise": could_be_noise(low, high, changed),
     }
 
 

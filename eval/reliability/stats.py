@@ -24,6 +24,11 @@ def paired_interval(a: Sequence[float], b: Sequence[float], seed: int = 0) -> tu
     return means[tail], means[-tail - 1]
 
 
+def could_be_noise(low: float, high: float, tasks_changed: int) -> bool:
+    """On a handful of changed tasks, a bootstrap is surer than it has any right to be."""
+    return low <= 0 <= high or tasks_changed < FEWEST_CHANGES
+
+
 def interval(scores: Sequence[float]) -> tuple[float, float]:
     """Wilson's 95% interval for the mean of scores from 0 to 1, one a task.
 
