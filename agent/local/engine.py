@@ -50,7 +50,7 @@ def complete(request: Json) -> Json:
 
 class Engine:
     def __init__(self, path: Path) -> None:
-        self._path, self._primed = path, set[str]()
+        self._path, self._primed = path, ""
         self._key = secrets.token_hex(16)  # the engine always listens on a loopback port
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
@@ -91,7 +91,7 @@ class Engine:
 
     def prime(self, prompt: str) -> None:
         """Reading the fixed prompt can take a minute, so what that leaves is kept on disk."""
-        if prompt in self._primed:
+        if prompt == self._primed:
             return
         source = f"{xllamacpp.__version__} {self._path} {self._path.stat().st_mtime} {prompt}"
         saved = cache_folder() / f"{sha256(source.encode()).hexdigest()[:16]}.prompt"
@@ -105,7 +105,7 @@ class Engine:
             by_age = sorted(cache_folder().glob("*.prompt"), key=os.path.getmtime)
             for old in by_age[:-8]:  # up to about 400 MB each
                 old.unlink(missing_ok=True)
-        self._primed.add(prompt)
+        self._primed = prompt
 
 
 @cache
