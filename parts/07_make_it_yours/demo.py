@@ -24,29 +24,29 @@ def main(demo: Demo) -> None:
     model = demo.remembering(demo.model())
 
     with busy("Five tools"):
-        before = demo.attempt(partial(_run_cases, model, False), "these runs")
+        [before] = demo.attempt(partial(_run_cases, model, False))
     demo.section("A question that no tool answers")
-    show_trace(before[0])
+    show_trace(before)
 
     demo.section("That run, as the draft of a case")
-    say(json.dumps(draft_case(before[0].run), indent=2))
+    say(json.dumps(draft_case(before.run), indent=2))
 
     with busy("Six tools"):
-        after = demo.attempt(partial(_run_cases, model, True), "these runs")
-    demo.section("With the new tool")
-    for result in after:
-        show_trace(result)
-        say()
-    say(f"Warranty cases: {score(before)} with five tools, {score(after)} with six.", "bold")
+        after = demo.attempt(partial(_run_cases, model, True))
+    _show(demo, "With the new tool", "Warranty", after)
 
     with busy("The library"):
         agent = library.library_agent(model)
         results = [run_case(case, agent, library.library_tools) for case in library.CASES]
-    demo.section("Another domain")
+    _show(demo, "Another domain", "Library", results)
+
+
+def _show(demo: Demo, title: str, name: str, results: list[Result]) -> None:
+    demo.section(title)
     for result in results:
         show_trace(result)
         say()
-    say(f"Library cases: {score(results)}.", "bold")
+    say(f"{name} cases: {score(results)} pass.", "bold")
 
 
 def _run_cases(model: Model, with_tool: bool, pieces: Pieces) -> list[Result]:
@@ -59,5 +59,5 @@ def _run_cases(model: Model, with_tool: bool, pieces: Pieces) -> list[Result]:
     if with_tool:
         agent = replace(agent, examples=warranty.EXAMPLES)
     with plugged_in(pieces):
-        cases = map(Case.model_validate, pieces.CASES)
+        cases = map(Case.model_validate, pieces.CASES if with_tool else pieces.CASES[:1])
         return [run_case(case, agent, tools, gate_type=pieces.Gate) for case in cases]
