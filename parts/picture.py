@@ -1,5 +1,6 @@
 """Draws a command's coloured output as a terminal window, in SVG."""
 
+import re
 from html import escape
 
 from rich.console import Console
@@ -21,9 +22,9 @@ def draw(lines: list[Text], title: str) -> str:
     for number, line in enumerate(lines, 3):
         column = 0
         for text, style, _ in line.render(Console()):
-            if words := text.strip():
-                # Placed by column and stretched to fit, so that any fixed-width font lines up.
-                x = _MARGIN + (column + len(text) - len(text.lstrip())) * _CELL
+            # SVG drops repeated spaces, so each run of words is placed by its column.
+            for found in re.finditer(r"\S+( \S+)*", text):
+                words, x = found[0], _MARGIN + (column + found.start()) * _CELL
                 place = f'x="{x:.1f}" y="{number * _LINE}" textLength="{len(words) * _CELL:.1f}"'
                 rows.append(f"<text {place}{_look(style or Style())}>{escape(words)}</text>")
             column += len(text)
@@ -31,7 +32,7 @@ def draw(lines: list[Text], title: str) -> str:
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}"'
-            f' width="{width}" role="img" xml:space="preserve" fill="rgb{_FORE}" font-size="14"'
+            f' width="{width}" height="{height}" role="img" fill="rgb{_FORE}" font-size="14"'
             ' font-family="ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace">',
             f"<title>{escape(title)}</title>",
             f'<rect width="{width}" height="{height}" rx="8" fill="rgb{_BACK}"/>',

@@ -5,7 +5,7 @@ from typing import Any
 
 from agent.loop import Message
 from agent.model import text_of
-from agent.terminal import busy, field, say
+from agent.terminal import busy, field
 from parts.demos import Demo
 from tools.shop import load_shop
 
