@@ -86,7 +86,8 @@ class Engine:
             raise ModelError(f"The embedded model stopped answering: {error}") from None
         if failure := reply.get("error"):
             too_long = failure.get("type") == "exceed_context_size_error"
-            raise (TooLong if too_long else ModelError)(f"Embedded model: {failure['message']}")
+            cause = failure["message"].removesuffix(", try increasing it")  # no option does that
+            raise (TooLong if too_long else ModelError)(f"Embedded model: {cause}")
         return reply
 
     def prime(self, prompt: str) -> None:
