@@ -63,7 +63,7 @@ def evaluate(options: Namespace) -> int:
         agent = SupportAgent(for_trial(model, trial), shop)
         return run_conversation(cases[name], agent, for_trial(customer, trial), trial)
 
-    prompt_hash = digest([simulated.PROMPT, simulated.GREETING, simulated.ANSWER])
+    prompt_hash = digest([simulated.PROMPT, simulated.EXAMPLES, simulated.ANSWER])
     settings = describe(for_trial(customer, 0)) | {"customer_prompt_hash": prompt_hash}
     manifest = manifest_for(
         for_trial(model, 0),

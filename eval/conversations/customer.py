@@ -14,19 +14,22 @@ from eval.conversations.cases import Cue
 
 PROMPT = """\
 You play a customer who chats with an online shop. Follow each instruction in one short message, \
-in the first person. Make nothing up.
-
-Shop: How can we help?
-Instruction: Say that your kettle in order 77 is dented and that you want a new one.
-Message: My kettle in order 77 is dented. I want a new one.
-
-Shop: Sorry, we have no kettles left.
-Instruction: Ask if the lamp comes in blue.
-Message: Does the lamp come in blue?"""
+in the first person. Make nothing up."""
 
 GREETING = "How can we help?"
 ANSWER = "Answer the shop's question as your instructions so far imply. Ask for nothing new."
 SPARE_TURNS = 2  # after the brief, for an agent that asks "Shall I go ahead?"
+
+# Earlier turns for the embedded model. Shown inside its prompt instead, it copies their labels.
+EXAMPLES = [
+    (GREETING, "Ask if your lamp has left the warehouse.", "Has my lamp left the warehouse?"),
+    ("Where do you live?", "Say that your postcode is LS4.", "My postcode is LS4."),
+    (
+        GREETING,
+        "Say that your kettle from order K7 is dented and that you want a new one.",
+        "My kettle from order K7 is dented and I want a new one.",
+    ),
+]
 
 # A model trained to be the assistant drifts back into that part, or reads its cue out.
 _OUT_OF_ROLE = re.compile(
@@ -40,6 +43,8 @@ class Customer:
     def __init__(self, model: Model, brief: Sequence[Cue]) -> None:
         self.model, self.brief = model, brief
         self.messages: list[Message] = [{"role": "system", "content": PROMPT}]
+        for heard, do, said in EXAMPLES if model.embedded else []:
+            self.messages += [_told(heard, do), {"role": "assistant", "content": said}]
         self.turns = 0
         self.slips: list[str] = []  # each way in which it left the brief
 
@@ -49,17 +54,18 @@ class Customer:
         if not cue and ("?" not in heard or self.turns >= len(self.brief) + SPARE_TURNS):
             return None
         self.turns += 1
-        # The roles are swapped: to this model the shop is the user.
-        told = f"Shop: {heard}\nInstruction: {cue.do if cue else ANSWER}"
-        self.messages.append({"role": "user", "content": told})
-        text = text_of(
-            self.model(messages=self.messages).choices[0].message.to_dict(warnings=False)
-        )
-        text = text.strip().removeprefix("Message:").strip() or "..."
+        self.messages.append(_told(heard, cue.do if cue else ANSWER))
+        reply = self.model(messages=self.messages).choices[0].message
+        text = text_of(reply.to_dict(warnings=False)).strip() or "..."
         known = " ".join(m["content"] for m in self.messages if m["role"] == "user")
         self.slips += [f"turn {self.turns} {slip}: {text!r}" for slip in slips(text, cue, known)]
         self.messages.append({"role": "assistant", "content": text})
         return text
+
+
+def _told(heard: str, instruction: str) -> Message:
+    """The roles are swapped: to the customer's model, the shop is the user."""
+    return {"role": "user", "content": f"Shop: {heard}\nInstruction: {instruction}"}
 
 
 def slips(text: str, cue: Cue | None, known: str) -> list[str]:
