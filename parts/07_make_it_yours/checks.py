@@ -24,6 +24,9 @@ def check_cases_pass_a_right_tool(work: ModuleType) -> None:
     """
     failures = _failures(work, warranty_tool)
     require(not failures, "every case to pass", "\n".join(map(str, failures)))
+    failures = _failures(work, warranty_tool, gives_up=True)
+    hint = "An agent may stop once order_lookup finds nothing. Do not expect warranty_check there."
+    require(not failures, "every case to pass", "\n".join(map(str, failures)), hint)
 
 
 def check_cases_catch_a_wrong_day(work: ModuleType) -> None:
@@ -90,10 +93,12 @@ def check_tool_needs_a_delivery(work: ModuleType) -> None:
         require(not ok, f"a ToolError for {order}", text)
 
 
-def _failures(work: ModuleType, make_tool: MakeTool) -> list[Failure]:
+def _failures(work: ModuleType, make_tool: MakeTool, gives_up: bool = False) -> list[Failure]:
     def agent(ticket: Ticket, gate: Gate) -> Answer:
         gate.tools = [*gate.tools, make_tool(SHOP, ticket)]
-        call(gate, "order_lookup", {"order_id": ticket.order_id})
+        found = call(gate, "order_lookup", {"order_id": ticket.order_id})
+        if gives_up and not gate.calls[-1].ok:
+            return Answer(reply=found, steps=2)
         return Answer(reply=call(gate, "warranty_check", {"order_id": ticket.order_id}), steps=3)
 
     cases = [valid(Case, case, f"CASES[{number}]") for number, case in enumerate(work.CASES)]

@@ -24,6 +24,7 @@ MISTAKES = [
     (5, GATE, "if tool.needs_approval:", "if tool.name == 'issue_refund':", "tool's name"),
     (6, "guardrails/claims.py", "gate.proposals()", "[]", "truth passes"),
     (7, WARRANTY, '["December 2, 2027"]', '["2027"]', "a day out"),
+    (7, WARRANTY, 'trajectory": []', 'trajectory": ["warranty_check"]', "tool is right"),
     (7, WARRANTY, "WARRANTY_DAYS = 730", "WARRANTY_DAYS = 731", "gives the day"),
     (7, WARRANTY, 'order.status != "delivered" or ', "", "not delivered"),
 ]

@@ -79,7 +79,8 @@ def test_the_lesson_matches_the_code_and_real_runs(part):
 
 
 def test_the_lessons_links_lead_somewhere(part):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", part.lesson.read_text(encoding="utf-8"))
+    prose = re.sub(r"```.*?```", "", part.lesson.read_text(encoding="utf-8"), flags=re.DOTALL)
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [link for link in links if not (part.folder / link).exists()] == []
 
 
