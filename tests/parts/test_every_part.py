@@ -79,7 +79,7 @@ def test_the_lesson_matches_the_code_and_real_runs(part):
 
 
 def test_the_lessons_links_lead_somewhere(part):
-    prose = re.sub(r"```.*?```", "", part.lesson.read_text(encoding="utf-8"), flags=re.DOTALL)
+    prose = re.sub(r"(`+).*?\1", "", part.lesson.read_text(encoding="utf-8"), flags=re.DOTALL)
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [link for link in links if not (part.folder / link).exists()] == []
 
