@@ -40,7 +40,8 @@ def reading_tools(model: Model) -> list[Tool]:
         return Text(text=filled.value.strip() if isinstance(filled, Value) else "")
 
     def extract(call: Reading) -> Text:
-        return ask(call.text, f"Question: {call.question}", "answer")
+        text = nearest_clauses(call.text, call.question) if model.embedded else call.text
+        return ask(text, f"Question: {call.question}", "answer")
 
     def write_code(call: Reading) -> Text:
         return ask(call.text, f"Write code for: {call.question}", "code")
@@ -55,6 +56,22 @@ def keywords(text: str) -> set[str]:
     """Cut to five letters, so that 'designer' meets 'designed'."""
     common = {"what", "which", "when", "where", "that", "does", "many", "much", "with", "from"}
     return {word[:5] for word in re.findall(r"\w{4,}|\d+", text.lower()) if word not in common}
+
+
+def nearest_clauses(text: str, question: str) -> str:
+    """Shown "born in A, studied in B and died in C", a small model picks any of the three."""
+    names = keywords(" ".join(re.findall(r"(?<= )[A-Z]\w+", question)))
+    wanted = keywords(question) - names
+    scored = [
+        ((len(wanted & keywords(clause)), len(names & keywords(line))), clause)
+        for line in text.splitlines()
+        for clause in re.split(r"(?<=[a-z\d]{2}\.) |, (?=(?:and )?(?:[a-z]+ed|is|was|has) )", line)
+        if not clause.startswith("(http")
+    ]
+    best = max((score for score, _ in scored), default=(0, 0))
+    if not best[0] or "| --- |" in text:  # no clue, or a table, which has to stay whole
+        return text
+    return " ".join(clause for score, clause in scored if score == best)
 
 
 def excerpt(text: str, question: str, model: Model) -> str:

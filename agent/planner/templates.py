@@ -45,7 +45,12 @@ def fitting(question: Question) -> Choices:
         return {"file": {} if table else {"method": ["read"]}, "other": {}}
     if question.likely_tools == ["python"]:
         return {"calculation": {"questions": [[]]}, "other": {}}
-    return {"lookup": {}, "multi_hop": {}, "calculation": {}, "other": {}}
+    kinds: Choices = {"lookup": {}, "multi_hop": {}, "calculation": {}, "other": {}}
+    # "What is the height of X?" asks for one fact. "Where was the designer of X born?" needs two.
+    rest = re.sub(r"(?i)^(what|who|which) (is|was|are|were) the", "", question.text)
+    if not question.urls and re.search(r"\b[Tt]he ([a-z]+ ){1,2}(of|that|who|where|which) ", rest):
+        del kinds["lookup"]
+    return kinds
 
 
 def build(slots: Arguments, question: Question) -> list[Step]:

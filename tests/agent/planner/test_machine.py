@@ -7,7 +7,7 @@ import pytest
 from agent.model import EMBEDDED, Model, SetupError
 from agent.planner.machine import Planner
 from agent.planner.react import react
-from agent.planner.reading import excerpt
+from agent.planner.reading import excerpt, nearest_clauses
 from agent.planner.trace import GaveUp, Question, Record, Trace
 from tests.helpers import call, calls, says, scripted
 from tools.contracts import Tool, ToolError
@@ -244,3 +244,9 @@ def test_the_embedded_model_must_reply_after_repeating_itself():
     model = scripted(again, again, says("Ann"), name=EMBEDDED, requests=requests)
     react(Question("Who?"), [searching()], model, Trace(8))
     assert [list(r["allowed"]) for r in requests] == [["reply", "search"]] * 2 + [["reply"]]
+
+
+def test_the_nearest_clause_is_about_the_right_person():
+    text = "Al Poe was born in Rome.\nAnn Roe wrote. She was born in Cork, and died in Lyon."
+    assert nearest_clauses(text, "Where was Ann Roe born?") == "She was born in Cork"
+    assert nearest_clauses(text, "Who is Ann Roe?") == text

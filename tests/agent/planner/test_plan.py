@@ -70,3 +70,5 @@ def test_a_small_model_is_offered_only_what_could_fit():
     assert fitting(Question("Who?", "a.pdf")) == {"file": {"method": ["read"]}, "other": {}}
     assert fitting(Question("What is 3 times 4?"))["calculation"] == {"questions": [[]]}
     assert "lookup" in fitting(Question("Who ran Pell Theatre from 1930 to 1940?"))
+    assert "lookup" in fitting(Question("What is the depth of Lake Orm?"))
+    assert "lookup" not in fitting(Question("Where did the author of Blue Harvest die?"))
