@@ -12,7 +12,7 @@ from agent.support import SupportAgent
 from agent.terminal import say, warn
 from eval.cli import manifest_for
 from eval.conversations import customer as simulated
-from eval.conversations.cases import BUILT_IN, RECORDINGS, load_conversations
+from eval.conversations.cases import BUILT_IN, NOT_RECORDED, RECORDINGS, load_conversations
 from eval.conversations.options import add_customer_options, customer_from, describe, only
 from eval.conversations.runner import blame, run_conversation
 from eval.results import digest, run_trials
@@ -49,6 +49,10 @@ def evaluate(options: Namespace) -> int:
         raise InputError("That would replace the built-in recordings. Add --recordings FILE.")
     replay = not (options.live or options.record) and (as_shipped or not shipped)
     recording = Recording(options.recordings) if replay else Recording()
+    if replay and shipped and options.trials == 1 and not (options.cases or options.only):
+        for name in NOT_RECORDED:
+            warn(f"{name} is left out: it has no recording. Add --live to run all the cases.")
+            del cases[name]
 
     @cache
     def announce_miss() -> None:
