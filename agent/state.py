@@ -74,15 +74,19 @@ def decision_state(shop: Shop, ticket: Ticket, gate: Gate, since: int = 0) -> De
 
 def _sayable(calls: Sequence[Call]) -> Json:
     """The sentences that the tools gave. A reply made of those cannot hold a made-up fact."""
-    checked = any(isinstance(call.result, Eligibility) for call in calls)
     proposed = {i for c in calls if isinstance(c.result, Proposal) for i in c.result.items}
+    verdicts = [v for c in calls if isinstance(c.result, Eligibility) for v in c.result.verdicts]
+    if proposed and (refused := [str(v) for v in verdicts if not v.eligible]):
+        # As one piece, or the model tells the good news and leaves out the bad.
+        refunds = [c.observation for c in calls if isinstance(c.result, Proposal)]
+        return {"sentences": [" ".join(refused + refunds)]}
     texts: list[str] = []
     for call in calls:
         if isinstance(call.result, ArticlesFound):
             texts += [article.body for article in call.result.articles]
         elif isinstance(call.result, Eligibility):
             texts += [str(v) for v in call.result.verdicts if v.item not in proposed]
-        elif not (checked and isinstance(call.result, OrderFound)):
+        elif not (verdicts and isinstance(call.result, OrderFound)):
             texts.append(call.observation)
     sentences = [s for text in texts for s in re.split(r"(?<=[.!?])\s+(?=[A-Z])", text)]
     return {"sentences": sentences[:MAX_SENTENCES]} if sentences else {}
