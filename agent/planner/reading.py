@@ -10,6 +10,7 @@ from tools.research.schemas import Text
 PROMPT = """\
 Answer the question from the text alone, with just a name, a number or a few words. No units.
 If asked for code, give Python that prints the answer. `rows` is the text's table, as dicts."""
+CLAUSE_END = r"(?<=[a-z\d]{2}\.) |, (?=(?:and )?(?:[a-z]+ed|is|was|has) )"
 
 
 class Reading(Arguments):
@@ -60,14 +61,16 @@ def keywords(text: str) -> set[str]:
 
 def nearest_clauses(text: str, question: str) -> str:
     """Shown "born in A, studied in B and died in C", a small model picks any of the three."""
-    names = keywords(" ".join(re.findall(r"(?<= )[A-Z]\w+", question)))
-    wanted = keywords(question) - names
-    scored = [
-        ((len(wanted & keywords(clause)), len(names & keywords(line))), clause)
-        for line in text.splitlines()
-        for clause in re.split(r"(?<=[a-z\d]{2}\.) |, (?=(?:and )?(?:[a-z]+ed|is|was|has) )", line)
-        if not clause.startswith("(http")
-    ]
+    names = re.findall(r"(?<= )[A-Z]\w+(?: [A-Z]\w+)*", question)
+    wanted = keywords(re.sub(r"https?://\S+", "", question)) - keywords(" ".join(names))
+    scored = []
+    for line in text.splitlines():
+        about = [name for name in names if name in line]
+        for clause in re.split(CLAUSE_END, line):
+            if not clause.startswith("(http"):
+                # Cut loose from its line, "It was built in 1850" no longer says what was.
+                subject = "".join(f"{name}: " for name in about if name not in clause)
+                scored.append(((len(wanted & keywords(clause)), len(about)), subject + clause))
     best = max((score for score, _ in scored), default=(0, 0))
     if not best[0] or "| --- |" in text:  # no clue, or a table, which has to stay whole
         return text

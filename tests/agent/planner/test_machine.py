@@ -246,7 +246,7 @@ def test_the_embedded_model_must_reply_after_repeating_itself():
     assert [list(r["allowed"]) for r in requests] == [["reply", "search"]] * 2 + [["reply"]]
 
 
-def test_the_nearest_clause_is_about_the_right_person():
+def test_the_nearest_clause_is_about_the_right_person_and_says_so():
     text = "Al Poe was born in Rome.\nAnn Roe wrote. She was born in Cork, and died in Lyon."
-    assert nearest_clauses(text, "Where was Ann Roe born?") == "She was born in Cork"
+    assert nearest_clauses(text, "Where was Ann Roe born?") == "Ann Roe: She was born in Cork"
     assert nearest_clauses(text, "Who is Ann Roe?") == text
