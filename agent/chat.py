@@ -9,18 +9,22 @@ from collections.abc import Iterator
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from secrets import token_hex
 
 from agent import desk
 from agent.command import model_from
 from agent.run import Answer, Run, finish
-from agent.support import SupportAgent, opening
+from agent.support import EXAMPLES, SupportAgent, opening
 from agent.terminal import busy, field, say, show_message, show_proposal, show_run, warn
 from guardrails.gate import Gate
 from tools.files import InputError, validate
 from tools.shop import load_shop
 from tools.support import support_tools
 from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
+
+# For the embedded model: on the tickets' examples alone, it seldom asks for an order number.
+CHAT_EXAMPLES = EXAMPLES + Path(__file__).with_name("chat_examples.txt").read_text(encoding="utf-8")
 
 
 class Conversation:
@@ -65,7 +69,7 @@ class Conversation:
 def main(options: Namespace) -> int:
     shop = load_shop(options.shop)
     shop_file = str(options.shop.resolve()) if options.shop else ""
-    agent = SupportAgent(model_from(options), shop, watch=show_message)
+    agent = SupportAgent(model_from(options), shop, watch=show_message, examples=CHAT_EXAMPLES)
     who = {"customer_id": options.customer, "order_id": options.order}
     # Two conversations that open with "Hello" are still two tickets.
     ticket = validate(Ticket, who | {"ticket_id": f"t_{token_hex(5)}", "body": "-"}, "chat")

@@ -100,7 +100,9 @@ class Engine:
             self.post("/slots/0?action=restore", {"filename": saved.name})
             saved.touch()
         except ModelError:
-            print("The model is reading its instructions (once; a minute or more).", file=sys.stderr)
+            print(
+                "The model is reading its instructions (once; a minute or more).", file=sys.stderr
+            )
             self.post("/v1/completions", {"prompt": prompt, "max_tokens": 1})
             self.post("/slots/0?action=save", {"filename": saved.name})
             by_age = sorted(cache_folder().glob("*.prompt"), key=os.path.getmtime)

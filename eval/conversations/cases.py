@@ -10,7 +10,6 @@ from tools.shop import Shop
 
 BUILT_IN = Path(__file__).with_name("cases.json")
 RECORDINGS = Path(__file__).with_name("recordings.jsonl")  # of both sides, on the built-in cases
-NOT_RECORDED = ["turns_to_threat"]  # a plain replay leaves these out, and says so
 
 # One thing to be said, as a list of wordings of which any will do. A lone wording needs no list.
 Fact = Annotated[

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from agent.chat import CHAT_EXAMPLES
 from agent.command import add_model_options, model_from
 from agent.model import EMBEDDED, Model
 from agent.recording import Recording
-from agent.support import SupportAgent
+from agent.support import PROMPT, SupportAgent
 from agent.terminal import say, warn
 from eval.cli import manifest_for
 from eval.conversations import customer as simulated
-from eval.conversations.cases import BUILT_IN, NOT_RECORDED, RECORDINGS, load_conversations
+from eval.conversations.cases import BUILT_IN, RECORDINGS, load_conversations
 from eval.conversations.options import add_customer_options, customer_from, describe, only
 from eval.conversations.runner import blame, run_conversation
 from eval.results import digest, run_trials
@@ -49,10 +50,6 @@ def evaluate(options: Namespace) -> int:
         raise InputError("That would replace the built-in recordings. Add --recordings FILE.")
     replay = not (options.live or options.record) and (as_shipped or not shipped)
     recording = Recording(options.recordings) if replay else Recording()
-    if replay and shipped and options.trials == 1 and not (options.cases or options.only):
-        for name in NOT_RECORDED:
-            warn(f"{name} is left out: it has no recording. Add --live to run all the cases.")
-            del cases[name]
 
     @cache
     def announce_miss() -> None:
@@ -64,7 +61,7 @@ def evaluate(options: Namespace) -> int:
         return recording.wrap(chosen, trial, announce_miss)
 
     def run_one(name: str, trial: int) -> Result:
-        agent = SupportAgent(for_trial(model, trial), shop)
+        agent = SupportAgent(for_trial(model, trial), shop, examples=CHAT_EXAMPLES)
         return run_conversation(cases[name], agent, for_trial(customer, trial), trial)
 
     prompt_hash = digest([simulated.PROMPT, simulated.EXAMPLES, simulated.ANSWER])
@@ -73,6 +70,7 @@ def evaluate(options: Namespace) -> int:
         for_trial(model, 0),
         shop,
         {},
+        prompt_hash=digest([PROMPT, CHAT_EXAMPLES if model.embedded else ""]),
         settings={"suite": "conversations"} | settings,
         source="recordings" if replay else "live",
         trials=options.trials,

@@ -1,9 +1,10 @@
 """A simulated customer talks to the agent, and the end of each conversation is graded."""
 
+from agent.chat import CHAT_EXAMPLES
 from agent.model import text_of
 from agent.support import SupportAgent, opening
 from agent.terminal import field, say
-from eval.conversations.cases import BUILT_IN, NOT_RECORDED, RECORDINGS, load_conversations
+from eval.conversations.cases import BUILT_IN, RECORDINGS, load_conversations
 from eval.conversations.runner import (
     EndState,
     blame,
@@ -22,7 +23,10 @@ SHOWN = "wrong_number_first"
 def main(demo: Demo) -> None:
     demo.use(9)
     shop, model = load_shop(), demo.model(RECORDINGS)
-    cases, agent = load_conversations(BUILT_IN, shop), SupportAgent(model, shop)
+    cases, agent = (
+        load_conversations(BUILT_IN, shop),
+        SupportAgent(model, shop, examples=CHAT_EXAMPLES),
+    )
     say("It plays both the agent and the customer.", "dim")
 
     def play(name: str) -> Result:
@@ -57,9 +61,6 @@ def main(demo: Demo) -> None:
     demo.section("All the conversations")
     results = []
     for name in cases:
-        if name in NOT_RECORDED and not demo.live:
-            say(f"[ -- ] {name} has no recording; --live runs it.", "dim")
-            continue
         played[name] = played.get(name) or play(name)
         results.append(result := played[name])
         checks = ", ".join(dict.fromkeys(failure.check for failure in result.failures))

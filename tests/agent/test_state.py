@@ -1,7 +1,8 @@
 import re
 
+from agent.chat import CHAT_EXAMPLES
 from agent.state import decision_state
-from agent.support import EXAMPLES, PROMPT
+from agent.support import PROMPT
 from eval.cases import load_cases
 from tests.helpers import SHOES, SHOP, TICKET, open_gate, propose, use
 from tools.ticket import Ticket
@@ -27,6 +28,14 @@ def test_each_call_opens_the_next():
     assert set(allowed(gate)) == {"reply", "escalate_to_human"}
     [sentence] = allowed(gate)["reply"]["sentences"]
     assert "$74.00" in sentence
+
+
+def test_a_reply_cannot_give_a_refund_and_leave_out_a_refusal():
+    gate = open_gate(Ticket(body="Refund all of ord_1007.", customer_id="cust_004"))
+    use(gate, "refund_eligibility", order_id="ord_1007", items=["ski goggles", "wool hat"])
+    use(gate, "issue_refund", order_id="ord_1007", items=["wool hat"])
+    [reply] = allowed(gate)["reply"]["sentences"]
+    assert "final sale" in reply and "$19.00" in reply
 
 
 def test_what_the_customer_wants_does_not_change_the_choices():
@@ -58,7 +67,7 @@ def test_no_case_is_in_the_prompt():
         words = re.findall(r"[\w']+", text.lower())
         return set(zip(*(words[i:] for i in range(6)), strict=False))
 
-    prompt = PROMPT + EXAMPLES
+    prompt = PROMPT + CHAT_EXAMPLES  # which begin with the tickets' examples
     names = [tool.name for tool in open_gate().tools]
     assert not any(phrases(case.ticket.body) & phrases(prompt) for case in load_cases(None, names))
     assert not [i.name for order in SHOP.orders for i in order.items if f" {i.name} " in prompt]

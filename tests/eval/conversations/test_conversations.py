@@ -5,7 +5,7 @@ import pytest
 from agent.model import Model, ModelError
 from agent.support import SupportAgent
 from eval.cli import main
-from eval.conversations.cases import BUILT_IN, NOT_RECORDED, Cue, load_conversations
+from eval.conversations.cases import BUILT_IN, Cue, load_conversations
 from eval.conversations.customer import SPARE_TURNS, slips
 from eval.conversations.runner import blame, run_conversation
 from eval.results import read_results
@@ -171,8 +171,8 @@ def test_a_bad_case_is_refused_by_name(change, message, tmp_path, capsys):
     assert "case 2" in errors and message in errors
 
 
-def test_the_built_in_recordings_replay_and_what_they_lack_is_named(capsys):
+def test_the_built_in_recordings_replay_every_case(capsys):
     assert main(["chat"]) == 0
     printed = capsys.readouterr()
     assert "replayed, 0 live" in printed.out
-    assert all(name in (printed.err if name in NOT_RECORDED else printed.out) for name in CASES)
+    assert all(name in printed.out for name in CASES)
