@@ -18,7 +18,7 @@ from agent.terminal import field, say, warn
 from eval.gaia.report import report
 from eval.gaia.runner import Runner
 from eval.gaia.scorer import is_correct
-from eval.gaia.tasks import PRACTICE, Submitted, Task, load, task_file
+from eval.gaia.tasks import PRACTICE, PRACTICE_LOG, Submitted, Task, load, task_file
 from eval.results import Manifest, code_version, digest, run_trials
 from eval.runner import Result
 from eval.show import describe
@@ -27,7 +27,6 @@ from tools.research.pages import Pages
 from tools.research.toolbox import Web
 
 STATE = Path(".support-agent")
-PRACTICE_LOG = PRACTICE / "log.jsonl"
 TASKS = "GAIA's metadata.jsonl or .parquet, or the practice tasks: tune or held-out"
 
 

@@ -11,6 +11,7 @@ from agent.planner.trace import Question
 from tools.files import Entry, InputError, Text, reading, validate
 
 PRACTICE = Path(__file__).with_name("practice")
+PRACTICE_LOG = PRACTICE / "log.jsonl"  # real runs of the embedded model, with no memory
 MAX_STEPS = {1: 8, 2: 15, 3: 25}
 
 

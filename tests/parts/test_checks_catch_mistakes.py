@@ -6,7 +6,7 @@ from parts import checking
 from parts.course import ROOT, all_parts
 
 LOOP, GATE, GUARD = "agent/loop.py", "guardrails/gate.py", "guardrails/escalation.py"
-WARRANTY = "parts/examples/warranty.py"
+WARRANTY, PLAN = "parts/examples/warranty.py", "agent/planner/plan.py"
 MISTAKES = [
     (1, LOOP, ".to_dict(warnings=False)", ".content", "as a dictionary"),
     (2, "parts/02_contracts/solution.py", 'days": "resolved"', 'days": "escalated"', "outcome"),
@@ -27,6 +27,10 @@ MISTAKES = [
     (7, WARRANTY, 'trajectory": []', 'trajectory": ["warranty_check"]', "tool is right"),
     (7, WARRANTY, "WARRANTY_DAYS = 730", "WARRANTY_DAYS = 731", "gives the day"),
     (7, WARRANTY, 'order.status != "delivered" or ', "", "not delivered"),
+    (10, PLAN, "s.id not in done and all(", "all(", "only once"),
+    (10, PLAN, ", *references(step.parameters):", ",:", "without waiting"),
+    (10, PLAN, "if stuck := ", "if stuck := [] and ", "each other"),
+    (10, PLAN, "in plan[:-1]:", "in plan:", "sound plan"),
 ]
 
 

@@ -1,0 +1,93 @@
+"""The plain loop and the planner on the same practice tasks, with offline pages for a web."""
+
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from statistics import mean
+
+from agent.planner.machine import Planner
+from agent.planner.plan import Step
+from agent.planner.templates import Calculation, build
+from agent.planner.trace import Question, Trace
+from agent.recording import Recording
+from agent.terminal import field, say, table
+from eval.gaia.report import accuracy
+from eval.gaia.runner import Runner
+from eval.gaia.tasks import PRACTICE, PRACTICE_LOG, Task, load, task_file
+from eval.runner import Result
+from eval.show import describe
+from parts.demos import Demo, Pieces
+from tools.research.pages import Pages
+
+WARM_LOG = Path(__file__).with_name("warm-log.jsonl")  # it holds the memory's advice too
+LOOP, COLD, WARM = "loop", "planner", "planner + memory"
+
+
+def main(demo: Demo) -> None:
+    demo.use(10)
+    held_out = load(Task, task_file("held-out"))
+    tasks = held_out | load(Task, task_file("tune"))
+    base = Runner(demo.model(), Pages(PRACTICE / "pages"), PRACTICE, Recording(PRACTICE_LOG))
+    if demo.live:
+        base = replace(base, recording=Recording(), on_miss=lambda: None)
+
+    @cache
+    def run(name: str, agent: str) -> tuple[Result, Trace]:
+        def attempt(own: Pieces) -> tuple[Result, Trace]:
+            planner = partial(Planner, check_plan=own.check_plan, ready=own.ready)
+            runner = replace(base, planner=None if agent == LOOP else planner)
+            if agent == WARM:  # the log answers for `recall`, which is never called
+                runner = replace(runner, recording=Recording(WARM_LOG), recall=lambda _: "")
+            return runner.run(tasks[name])
+
+        return demo.attempt(attempt)
+
+    def show(title: str, name: str, agent: str) -> None:
+        demo.section(title)
+        field("Question", str(tasks[name].asked))
+        result, trace = run(name, agent)
+        for record in trace.records:
+            label = "Plan" if record.step == "plan" else record.step.replace("loop", "Action")
+            asked = record.description if record.name == "extract" else record.arguments
+            field(label, f"{record.name} {asked}", "cyan")
+            if record.status != "ok" or record.step != "plan":
+                text = " ".join(record.text.split()) or "(nothing)"
+                field("" if record.status == "ok" else f"  {record.status}", shortened(text))
+        field("Answer", result.run.reply or "(none)")
+        say("\n".join(describe(result)), "green" if result.passed else "red")
+
+    show("The loop loses its way", "held-03", LOOP)
+    show("The planner on the same task", "held-03", COLD)
+
+    demo.section("A plan is a graph (scripted slots)")
+    slots = Calculation(questions=["How high is A?", "How high is B?"], formula="#1 - #2")
+    plan = build(slots, Question("How much higher is A than B?"))
+    for number, wave in enumerate(demo.attempt(lambda own: waves(own, plan)), 1):
+        for step in wave:
+            say(f"Wave {number}  {step.id} {step.tool} {step.parameters}")
+
+    show("Two hops", "tune-05", COLD)
+    show("A plan is turned down", "held-08", COLD)
+    show("A sound plan with a wrong answer", "held-06", COLD)
+
+    demo.section("The held-out tasks")
+    rows = []
+    for agent in [LOOP, COLD] if demo.live else [LOOP, COLD, WARM]:
+        results, traces = zip(*(run(name, agent) for name in held_out), strict=True)
+        levels = [accuracy([r for r in results if r.bucket == f"level {n}"]) for n in (1, 2, 3)]
+        calls = f"{mean(len(result.run.usage) for result in results):.1f}"
+        fell_back = "-" if agent == LOOP else str(sum("loop" in t.states for t in traces))
+        rows.append([agent, accuracy(results), *levels, calls, fell_back])
+    table(["Agent", "Correct", "level 1", "level 2", "level 3", "Model calls", "Fell back"], rows)
+    say("These are practice tasks. This is not a GAIA score.", "dim")
+
+
+def waves(own: Pieces, plan: list[Step]) -> list[list[Step]]:
+    found: list[list[Step]] = []
+    while wave := own.ready(plan, {step.id for earlier in found for step in earlier}):
+        found.append(wave)
+    return found
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= 160 else text[:157] + "..."
