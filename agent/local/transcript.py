@@ -16,7 +16,8 @@ def fixed_prompt(request: Json) -> str:
         for f in (tool["function"] for tool in request["tools"])
     ]
     examples = request.get("examples") or (
-        "Format:\nUser: a message\nThought: what to do next\nAction: a tool and its JSON arguments\n"
+        "Format:\nUser: a message\nThought: what to do next\n"
+        "Action: a tool and its JSON arguments\n"
         "Observation: the tool's result\nThought: what to do next\nReply: the answer to the user"
     )
     return "\n\n".join([*system, "Tools:\n" + "\n".join(tools), examples.strip(), "###"])

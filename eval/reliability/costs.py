@@ -72,7 +72,8 @@ def _measures(trial: Trial, prices: Sequence[float]) -> dict[str, float]:
 
     def tokens(kind: str) -> int | None:
         counts = [getattr(call, f"{kind}_tokens") for call in trial.usage]
-        every_call = len(counts) >= (1 if trial.steps is None else trial.steps)
+        calls = trial.steps if trial.steps_are_model_calls else None
+        every_call = len(counts) >= (1 if calls is None else calls)
         return sum(counts) if every_call and None not in counts else None
 
     prompt, cached, output = map(tokens, ("prompt", "cached", "output"))

@@ -74,10 +74,11 @@ def _ours(path: Path) -> Study:
     fields = manifest.model_dump(exclude={"cases", "settings"})
     about = {"format": "support-eval"} | fields
     about |= {f"settings.{k}" if k in about else k: v for k, v in manifest.settings.items()}
-    return Study(about, planned, list(map(_trial, results)), manifest.trials, notes, len(ungraded))
+    trials = [_trial(result, manifest.settings.get("agent") != "planner") for result in results]
+    return Study(about, planned, trials, manifest.trials, notes, len(ungraded))
 
 
-def _trial(result: Result) -> Trial:
+def _trial(result: Result, steps_are_model_calls: bool) -> Trial:
     run = result.run
     rounds = sum(bool(message.get("tool_calls")) for message in run.messages)
     return Trial(
@@ -91,6 +92,7 @@ def _trial(result: Result) -> Trial:
         tool_rounds=rounds if run.messages or run.steps == 0 else None,
         usage=run.usage,
         seconds=result.seconds,
+        steps_are_model_calls=steps_are_model_calls,
     )
 
 

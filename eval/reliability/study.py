@@ -25,6 +25,7 @@ class Trial:
     usage: list[Usage]
     seconds: float | None = None
     stated_cost: float | None = None
+    steps_are_model_calls: bool = True  # the planner also counts the steps of its plan
 
 
 @dataclass(frozen=True)

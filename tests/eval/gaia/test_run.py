@@ -139,3 +139,11 @@ def test_bad_usage(run, capsys, options, cause):
 )
 def test_whose_fault_a_wrong_answer_is(status, text, fault):
     assert blame(Trace(8, 1, [Record("search", "", text, status)]), "Ann") == fault
+
+
+@pytest.mark.parametrize("agent", ["planner", "loop"])
+def test_the_practice_tasks_replay_and_their_tokens_are_known(agent, tmp_path, capsys):
+    assert main(["gaia", "run", "held-out", "--agent", agent, "--out", str(tmp_path)]) == 0
+    assert "replayed, 0 live" in capsys.readouterr().out
+    assert main(["report", str(tmp_path / "results.jsonl")]) == 0
+    assert "of 10 trials" not in capsys.readouterr().out
