@@ -137,7 +137,7 @@ def score(options: Namespace) -> int:
         warn(f"{len(missing)} tasks have no answer and count as wrong, such as {min(missing)}.")
     scored = []
     for name, task in tasks.items():
-        correct = name in answers and is_correct(str(answers[name].model_answer), task.final_answer)
+        correct = name in answers and is_correct(answers[name].model_answer, task.final_answer)
         scored += [] if task.withheld else [correct]
         if options.json:
             print(json.dumps({"task_id": name, "correct": None if task.withheld else correct}))

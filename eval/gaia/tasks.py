@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from agent.planner.trace import Question
 from tools.files import Entry, InputError, Text, reading, validate
@@ -16,9 +16,8 @@ MAX_STEPS = {1: 8, 2: 15, 3: 25}
 
 
 class Row(Entry):
-    model_config = ConfigDict(
-        extra="ignore"
-    )  # such as `Annotator Metadata`, which gives hints away
+    # Such as `Annotator Metadata`, which gives hints away.
+    model_config = ConfigDict(extra="ignore")
     task_id: Text
 
 
@@ -46,7 +45,14 @@ class Task(Row):
 
 
 class Submitted(Row):
-    model_answer: str | None
+    model_answer: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_an_answer(cls, data: Any) -> Any:
+        """The official scorer reads it as "None", where Entry would take it for a missing field."""
+        null = isinstance(data, dict) and data.get("model_answer", "") is None
+        return data | {"model_answer": "None"} if null else data
 
 
 R = TypeVar("R", bound=Row)
