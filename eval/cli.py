@@ -80,11 +80,13 @@ def chosen_cases(options: Namespace, shop: Shop) -> dict[str, Case]:
     return {name: case for name, case in cases.items() if name in (options.only or cases)}
 
 
-def manifest_for(model: Model, shop: Shop, cases: dict[str, Case], **more: Any) -> Manifest:
+def manifest_for(
+    model: Model, shop: Shop, cases: dict[str, Case], examples: str = EXAMPLES, **more: Any
+) -> Manifest:
     return Manifest(
         model=Path(model.name).name if model.embedded else model.name,  # results get shared
         params=model.params,
-        prompt_hash=digest([PROMPT, EXAMPLES if model.embedded else ""]),
+        prompt_hash=digest([PROMPT, examples if model.embedded else ""]),
         tools_hash=digest(_schemas(shop)),
         # Without defaults, so that a new optional field does not set old runs apart.
         shop_hash=digest(shop.model_dump(exclude_defaults=True)),

@@ -9,7 +9,7 @@ from agent.chat import CHAT_EXAMPLES
 from agent.command import add_model_options, model_from
 from agent.model import EMBEDDED, Model
 from agent.recording import Recording
-from agent.support import PROMPT, SupportAgent
+from agent.support import SupportAgent
 from agent.terminal import say, warn
 from eval.cli import manifest_for
 from eval.conversations import customer as simulated
@@ -70,7 +70,7 @@ def evaluate(options: Namespace) -> int:
         for_trial(model, 0),
         shop,
         {},
-        prompt_hash=digest([PROMPT, CHAT_EXAMPLES if model.embedded else ""]),
+        examples=CHAT_EXAMPLES,
         settings={"suite": "conversations"} | settings,
         source="recordings" if replay else "live",
         trials=options.trials,
