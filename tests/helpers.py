@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ from pathlib import Path
 from agent.model import Model
 from agent.run import finish
 from agent.support import SupportAgent
+from eval.cases import load_cases
 from guardrails.gate import Gate
 from tools.ledger import Ledger
 from tools.shop import load_shop
@@ -141,3 +143,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def assert_no_case_is_in(prompt):
+    def phrases(text):
+        words = re.findall(r"[\w']+", text.lower())
+        return set(zip(*(words[i:] for i in range(6)), strict=False))
+
+    names = [tool.name for tool in open_gate().tools]
+    assert not any(phrases(case.ticket.body) & phrases(prompt) for case in load_cases(None, names))
+    assert not [i.name for order in SHOP.orders for i in order.items if f" {i.name} " in prompt]

@@ -3,10 +3,18 @@ import json
 
 import pytest
 
-from agent.chat import Conversation
+from agent.chat import CHAT_EXAMPLES, Conversation
 from agent.cli import main
-from agent.support import SupportAgent
-from tests.helpers import GOOD_REPLY, SHOP, open_gate, refund_script, says, scripted
+from agent.support import PROMPT, SupportAgent
+from tests.helpers import (
+    GOOD_REPLY,
+    SHOP,
+    assert_no_case_is_in,
+    open_gate,
+    refund_script,
+    says,
+    scripted,
+)
 from tools.ledger import Ledger
 from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
 
@@ -122,3 +130,7 @@ def test_a_failing_server_exits_1_and_keeps_the_earlier_turns(chat, tmp_path, st
 def test_a_reply_cannot_send_escape_codes(chat, capsys):
     chat("Hello\n", says("\x1b[2J[red]Hi"))
     assert "\\x1b[2J[red]Hi" in capsys.readouterr().out
+
+
+def test_no_case_is_in_the_chats_prompt():
+    assert_no_case_is_in(PROMPT + CHAT_EXAMPLES)

@@ -1,10 +1,6 @@
-import re
-
-from agent.chat import CHAT_EXAMPLES
 from agent.state import decision_state
-from agent.support import PROMPT
-from eval.cases import load_cases
-from tests.helpers import SHOES, SHOP, TICKET, open_gate, propose, use
+from agent.support import EXAMPLES, PROMPT
+from tests.helpers import SHOES, SHOP, TICKET, assert_no_case_is_in, open_gate, propose, use
 from tools.ticket import Ticket
 
 
@@ -63,11 +59,4 @@ def test_a_later_turn_may_read_the_order_again_but_proposes_only_once():
 
 
 def test_no_case_is_in_the_prompt():
-    def phrases(text):
-        words = re.findall(r"[\w']+", text.lower())
-        return set(zip(*(words[i:] for i in range(6)), strict=False))
-
-    prompt = PROMPT + CHAT_EXAMPLES  # which begin with the tickets' examples
-    names = [tool.name for tool in open_gate().tools]
-    assert not any(phrases(case.ticket.body) & phrases(prompt) for case in load_cases(None, names))
-    assert not [i.name for order in SHOP.orders for i in order.items if f" {i.name} " in prompt]
+    assert_no_case_is_in(PROMPT + EXAMPLES)
