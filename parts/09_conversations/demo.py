@@ -23,10 +23,8 @@ SHOWN = "wrong_number_first"
 def main(demo: Demo) -> None:
     demo.use(9)
     shop, model = load_shop(), demo.model(RECORDINGS)
-    cases, agent = (
-        load_conversations(BUILT_IN, shop),
-        SupportAgent(model, shop, examples=CHAT_EXAMPLES),
-    )
+    cases = load_conversations(BUILT_IN, shop)
+    agent = SupportAgent(model, shop, examples=CHAT_EXAMPLES)
     say("It plays both the agent and the customer.", "dim")
 
     def play(name: str) -> Result:

@@ -27,17 +27,21 @@ def main(demo: Demo) -> None:
     demo.use(10)
     held_out = load(Task, task_file("held-out"))
     tasks = held_out | load(Task, task_file("tune"))
-    base = Runner(demo.model(), Pages(PRACTICE / "pages"), PRACTICE, Recording(PRACTICE_LOG))
+    model, pages = demo.model(), Pages(PRACTICE / "pages")
     if demo.live:
-        base = replace(base, recording=Recording(), on_miss=lambda: None)
+        cold = Runner(model, pages, PRACTICE, Recording(), on_miss=lambda: None)
+        runners = {LOOP: cold, COLD: cold}
+    else:
+        cold = Runner(model, pages, PRACTICE, Recording(PRACTICE_LOG))
+        # The log answers for `recall`, which is never called.
+        warm = replace(cold, recording=Recording(WARM_LOG), recall=lambda _: "")
+        runners = {LOOP: cold, COLD: cold, WARM: warm}
 
     @cache
     def run(name: str, agent: str) -> tuple[Result, Trace]:
         def attempt(own: Pieces) -> tuple[Result, Trace]:
             planner = partial(Planner, check_plan=own.check_plan, ready=own.ready)
-            runner = replace(base, planner=None if agent == LOOP else planner)
-            if agent == WARM:  # the log answers for `recall`, which is never called
-                runner = replace(runner, recording=Recording(WARM_LOG), recall=lambda _: "")
+            runner = replace(runners[agent], planner=None if agent == LOOP else planner)
             return runner.run(tasks[name])
 
         return demo.attempt(attempt)
@@ -72,7 +76,7 @@ def main(demo: Demo) -> None:
 
     demo.section("The held-out tasks")
     rows = []
-    for agent in [LOOP, COLD] if demo.live else [LOOP, COLD, WARM]:
+    for agent in runners:
         results, traces = zip(*(run(name, agent) for name in held_out), strict=True)
         levels = [accuracy([r for r in results if r.bucket == f"level {n}"]) for n in (1, 2, 3)]
         calls = f"{mean(len(result.run.usage) for result in results):.1f}"
