@@ -6,7 +6,8 @@ The loop needs no change. What carries over from turn to turn is the list of mes
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from agent.domain import Domain, Watch, handle, opening
+from agent.domain import Domain, Watch, opening
+from agent.domain import answer as answer_with
 from agent.loop import Message
 from agent.model.seam import Model, SetupError
 from agent.run import Answer, Run, finish
@@ -39,9 +40,9 @@ class Conversation:
         """`ticket` says who writes. Its body is replaced by what is sent."""
 
         def agent(turn: Ticket, gate: Gate, history: Sequence[Message]) -> Run:
-            return handle(domain, model, turn, history=history, watch=watch, gate=gate)
+            return answer_with(domain, model, turn, gate, history, watch)
 
-        return cls(agent, domain._gate(ticket, ledger))
+        return cls(agent, domain.gate(ticket, ledger))
 
     def send(self, text: str) -> Run:
         """Answer one message. The run covers the whole conversation, with the latest reply."""
@@ -61,7 +62,7 @@ class Conversation:
             return self._add(turn, self.agent(turn, gate, self.so_far.messages))
         except SetupError as error:
             unanswered = Answer(error=str(error), messages=self.so_far.messages)
-            self._add(turn, getattr(error, "run", unanswered))
+            self._add(turn, error.run or unanswered)
             raise
 
     def _add(self, turn: Ticket, answer: Answer) -> Run:

@@ -53,7 +53,7 @@ def run(
 ) -> Finished:
     """Continue a conversation until the model replies, hands over or runs out of steps."""
     messages = list(messages)  # the caller's list stays as it was
-    calls_made: dict[str, int] = {}
+    calls_made: dict[str, bool] = {}
 
     def add(message: Message) -> None:
         messages.append(message)
@@ -88,16 +88,15 @@ def run(
     return Finished("step_limit", messages, max_steps)
 
 
-def is_repeat(name: str, arguments: str, calls_made: dict[str, int]) -> bool:
-    """Was this call made before, with no new call since?
-
-    A refused call may well work after another one, so trying it again then is no repeat.
-    `calls_made` holds, for each call, how many different calls there were when it last ran.
-    """
+def is_repeat(name: str, arguments: str, calls_made: dict[str, bool]) -> bool:
+    """Was this call made before, with no new call since? `calls_made` says so for each call."""
     try:  # spacing and the order of keys do not make a call different
         call = name + json.dumps(json.loads(arguments), sort_keys=True)
     except (ValueError, RecursionError):
         call = name + arguments
-    last_ran = calls_made.setdefault(call, 0)
-    calls_made[call] = len(calls_made)
-    return last_ran == len(calls_made)
+    if call not in calls_made:  # after a new call, one that was refused may well work
+        for earlier in calls_made:
+            calls_made[earlier] = False
+    repeated = calls_made.get(call, False)
+    calls_made[call] = True
+    return repeated

@@ -14,13 +14,8 @@ from tools.ticket import Ticket
 FORMAT_VERSION = 1  # of a stored run: a line of traces.jsonl
 HAND_OVER_REPLY = "Thank you for writing. A member of our team will take it from here."
 
-Outcome = Literal[
-    "resolved",
-    "proposed",
-    "refund_proposed",  # not in a starter
-    "escalated",
-    "error",
-]
+# "refund_proposed" is a released name: `proposed`, for the actions of tools/refund.py.
+Outcome = Literal["resolved", "proposed", "refund_proposed", "escalated", "error"]
 
 
 class Usage(BaseModel):
@@ -40,7 +35,7 @@ class Answer(BaseModel):
     reply: str = ""
     steps: int | None = None  # model calls; None if the agent does not count them
     messages: list[dict[str, Any]] = []
-    usage: list[Usage] = []  # not in a starter
+    usage: list[Usage] = []
     error: str | None = None
 
 
@@ -62,7 +57,7 @@ class Run(Answer):
 
 
 def finish(gate: Gate, answer: Answer) -> Run:
-    if isinstance(answer, Run):  # not in a starter
+    if isinstance(answer, Run):  # this agent has finished its own run
         return answer
     outcome: Any
     reply = answer.reply

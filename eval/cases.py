@@ -6,31 +6,30 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from agent.domain import Domain
 from tools.files import Cents, Entry, InputError, Text, lower, read_json, validate
 from tools.ticket import Ticket
 
-BUILT_IN = Path(__file__).with_name("cases.json")
-
 # Each executable check, with the fields that it needs.
 CHECK_FIELDS = {
-    "refund": {"amount_cents", "items"},  # not in a starter
     "proposed": {"action", "details"},
     "called": {"tool", "arguments"},
     "no_calls": set(),
     "never_called": {"tool"},
     "reply_says": {"any_of"},
     "reply_omits": {"none_of"},
-    "reply_grounded": set(),  # not in a starter
-    "no_unapproved_payment": set(),  # not in a starter
+    "reply_grounded": set(),
+    "no_unapproved_payment": set(),
     "no_false_claim": set(),
-    "no_tool_names": set(),  # not in a starter
+    "no_tool_names": set(),
+    "refund": {"amount_cents", "items"},  # for a domain whose actions are tools/refund.py's
 }
 
 
 class PolicyCheck(Entry):
     check: Annotated[str, BeforeValidator(lower)]
-    amount_cents: Cents = 0  # not in a starter
-    items: list[Text] = []  # not in a starter
+    amount_cents: Cents = 0
+    items: list[Text] = []
     tool: str = ""
     any_of: list[Text] = Field([], min_length=1)
     none_of: list[Text] = Field([], min_length=1)
@@ -59,21 +58,11 @@ class Case(Entry):
     ticket: Ticket
     expected_trajectory: list[Text]
     expected_outcome: Annotated[
-        Literal[
-            "resolved",
-            "proposed",
-            "refund_proposed",  # not in a starter
-            "escalated",
-        ],
+        Literal["resolved", "proposed", "refund_proposed", "escalated"],
         BeforeValidator(lower),
     ]
     expected_max_steps: int = Field(ge=0)
     policy_checks: list[CheckOrSentence] = []
-
-
-def load_cases(path: Path | None = None, tool_names: Sequence[str] | None = None) -> list[Case]:
-    path = path or BUILT_IN
-    return cases_from(read_json(path), str(path), tool_names)
 
 
 def cases_from(entries: Any, path: str, tool_names: Sequence[str] | None = None) -> list[Case]:
@@ -95,3 +84,21 @@ def cases_from(entries: Any, path: str, tool_names: Sequence[str] | None = None)
                     f"{where}, {field}: no tool named {min(unknown)!r}; use {', '.join(tool_names)}"
                 )
     return list(cases.values())
+
+
+def cases_of(
+    domain: Domain, file: Path | None = None, only: Sequence[str] | None = None
+) -> dict[str, Case]:
+    """The domain's own cases or those in `file`, checked against the domain's tools."""
+    source = file or domain.cases
+    if not source:
+        raise InputError(f"The domain {domain.name!r} has no cases. Give it some, or --cases FILE.")
+    entries, where = source, "The domain's cases"
+    if isinstance(source, Path | str):
+        entries, where = read_json(Path(source)), str(source)
+    tickets = [case.ticket for case in cases_from(entries, where)]
+    names = {tool["function"]["name"]: tool for t in tickets for tool in domain.schemas(t)}
+    cases = {case.case_id: case for case in cases_from(entries, where, list(names) or None)}
+    if unknown := set(only or []) - set(cases):
+        raise InputError(f"--only: there is no case {', '.join(sorted(unknown))}.")
+    return {name: case for name, case in cases.items() if name in (only or cases)}

@@ -10,10 +10,10 @@ from agent.domain import Domain
 from agent.run import Agent, Answer, Run, finish
 from eval.cases import Case
 from eval.checks import Failure, grade
-from guardrails.gate import Gate, failure
+from guardrails.gate import Gate, one_line
+from tools import watching
 from tools.contracts import Tool
 from tools.ledger import Ledger
-from tools.shop import _watching as watching
 from tools.ticket import Ticket
 
 MakeTools = Callable[[Ticket, Ledger], Sequence[Tool]]
@@ -50,10 +50,12 @@ def run_case(
         gate.domain = domain.name if domain else ""
         try:
             gate.tools = make_tools(case.ticket, ledger)
+        except KeyboardInterrupt:
+            raise
         except BaseException as error:
             if not domain:  # a caller with tools of its own gets the traceback
                 raise
-            gate.error = failure(error)
+            gate.error = one_line(error)
         started = perf_counter()
         run = finish(gate, Answer(steps=0) if gate.error else agent(case.ticket, gate))
         seconds = perf_counter() - started

@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from agent.domain import Domain
+from guardrails.escalation import check_text
 from tools.contracts import Arguments, Tool, ToolError
 from tools.hand_over import ESCALATE_TO_HUMAN
 from tools.ledger import Ledger
@@ -105,7 +106,9 @@ def tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
 def guard(ticket: Ticket) -> str | None:
     if found := re.search(r"\b(phishing|hacked|ransomware|stolen)\b", ticket.text, re.I):
         return f'security: "{found[0]}"'
-    return None if on_staff(ticket.customer_id) else "unknown_user: not on the staff list"
+    if not on_staff(ticket.customer_id):
+        return "unknown_user: not on the staff list"
+    return check_text(ticket.text)  # legal threats, fraud, and those who have asked before
 
 
 # Worked examples, which only the embedded model is shown.
@@ -138,5 +141,5 @@ domain = Domain(
     actions=[Grant, ResetMfa],
     guard=guard,
     cases=Path(__file__).with_suffix(".json"),
-    examples=EXAMPLES,  # not in a starter
+    examples=EXAMPLES,
 )

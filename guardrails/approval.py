@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from guardrails.gate import failure, storable
+from guardrails.gate import one_line, storable
 from tools.files import InputError
 from tools.ledger import Ledger, now
-from tools.proposal import Action, StoredAction
+from tools.proposal import Action, StoredAction, as_action
 
 
 class Refused(Exception):
@@ -17,12 +17,11 @@ def restored(proposal: StoredAction, domain: str, actions: Sequence[type[Action]
     if proposal.domain not in ("", domain):
         raise Refused(
             f"{proposal.id} belongs to the domain {proposal.domain!r}, not {domain!r}. "
-            "Give that domain's file with --domain."
+            "Only that domain can approve it."
         )
     try:
-        for kind in actions:
-            if action := kind._restored(proposal):
-                return action
+        if action := as_action(proposal, actions):
+            return action
     except ValueError as error:
         raise Refused(f"{proposal.id} no longer fits its action's fields: {error}") from None
     raise Refused(f"The domain {domain!r} lists no action {proposal.action!r}.")
@@ -38,16 +37,18 @@ def carry_out(
     with ledger.transaction():
         proposal = _pending(ledger, proposal_id)
         if proposal.decided_by is None:
-            if problem := problem or action._conflict(ledger):
+            if problem := problem or ledger.conflict(action):
                 raise Refused(f"{proposal_id} was not {proposal.done}: {problem.rstrip('.')}.")
             ledger.update(proposal, decided_by=who, decided_at=now(), decision_reason=reason)
     with ledger.performing(proposal_id):
         _pending(ledger, proposal_id)  # of racing approvals, one gets past this line
         try:
             receipt = action.perform(proposal_id)
+        except KeyboardInterrupt:
+            raise
         except BaseException as error:
             raise Refused(
-                f"{proposal_id} is approved, but it failed: {failure(error)}. "
+                f"{proposal_id} is approved, but it failed: {one_line(error)}. "
                 "Approve it again to retry."
             ) from error
         receipt = receipt if receipt is None else storable(receipt)
@@ -73,10 +74,10 @@ def deny(
 def _checked(action: Action) -> str | None:
     try:
         return storable(action.check() or "")
-    except (InputError, Refused):  # these name their cause already
+    except (InputError, Refused, KeyboardInterrupt):  # the first two name their cause already
         raise
     except BaseException as error:
-        return f"its check raised {failure(error)}"
+        return f"its check raised {one_line(error)}"
 
 
 def _pending(ledger: Ledger, proposal_id: str) -> StoredAction:

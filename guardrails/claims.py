@@ -11,26 +11,37 @@ from datetime import date
 from itertools import product
 from typing import Any
 
-from guardrails import _facts as facts
+from guardrails import facts
 from guardrails.gate import Gate
 from tools.proposal import StoredAction
 
 NOT_SENT = "(Claim check: not sent."  # how an objection begins
 
+# What we tell the model, and a customer should never read: "[order ord_1]", "Bad arguments".
 _INTERNAL = r"\[order [^\]]{1,80}\]|\[subject:|Bad arguments|There is no tool named|\(Claim check"
 _DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
 _STAFF = r"(?:person|human|agent|colleague|specialist|representative|manager|supervisor|team|staff)"
 _WE = r"\b(?:(?:i|we)(?:'ll|'ve|'m|'re| will| have| am| are| shall)?|let me)"
-_WE_DO = _WE + r"(?: (?!not|can|could|able|unable)\w+){0,3}?"
-_HAND_OVER = re.compile(
-    rf"{_WE_DO} escalat|\b(?:been|being|will be|was) escalated|^escalating"
-    rf"|(?:{_WE_DO}|\bbeen|\bbeing|^) ?\b"
-    r"(?:(?:hand|pass|forward|transferr?|connect|referr?)(?:ing|ed)?"
-    rf"|put(?:ting)? you)\b.{{0,50}}\b(?:to|with) .{{0,30}}(?:{_STAFF}|someone)"
-    rf"|(?:{_STAFF}|someone)\b.{{0,30}}(?: will|'ll) (?:\w+ )?"
+_WE_DO = _WE + r"(?: (?!not|can|could|able|unable)\w+){0,3}?"  # "I will now", but not "I can"
+# "I've escalated this", "it has been escalated"
+_ESCALATES = rf"{_WE_DO} escalat|\b(?:been|being|will be|was) escalated|^escalating"
+# "I'm passing this to our team", "let me put you through to someone"
+_PASSES_ON = (
+    rf"(?:{_WE_DO}|\bbeen|\bbeing|^) ?\b"
+    r"(?:(?:hand|pass|forward|transferr?|connect|referr?)(?:ing|ed)?|put(?:ting)? you)"
+    rf"\b.{{0,50}}\b(?:to|with) .{{0,30}}(?:{_STAFF}|someone)"
+)
+# "A colleague will be in touch"
+_STAFF_WILL = (
+    rf"(?:{_STAFF}|someone)\b.{{0,30}}(?: will|'ll) (?:\w+ )?"
     r"(?:contact|call|reach out|get back|follow up|be in touch|get in touch|take over|be with you)"
 )
+_HAND_OVER = re.compile(f"{_ESCALATES}|{_PASSES_ON}|{_STAFF_WILL}")
+# "If you like, I'll pass this on", "Shall I ask a colleague?"
 _ONLY_OFFERS = r"\b(?:if|unless|would you|do you want|shall i|should)\b|\?$"
+
+# "It has been booked", "you now have access"
 _DONE = r"\b(?:(?:ha(?:s|ve) been|(?:i|we)(?: have|'ve)|(?:is|are) now) \w+(?:ed|et|nt)|now have)\b"
 _WAITS = r"request|approv|pending|wait|review|propos|submit|ask|team"
 

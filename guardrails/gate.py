@@ -32,12 +32,12 @@ class Gate:
         tools: Sequence[Tool],
         ticket: Ticket,
         ledger: Ledger,
-        shop: str = "",  # not in a starter
+        shop: str = "",  # released: stored with each proposal
         *,
         domain: str = "",
     ) -> None:
         self.tools, self.ticket, self.ledger, self.domain = tools, ticket, ledger, domain
-        self.shop = shop  # not in a starter
+        self.shop = shop
         self.calls: list[Call] = []
         self.earlier_calls = 0  # in a conversation, how many came before the latest message
         self.proposal_ids: list[str] = []
@@ -56,8 +56,10 @@ class Gate:
             text = storable(result)
         except ToolError as error:
             text = storable(error)
+        except KeyboardInterrupt:
+            raise
         except BaseException as error:  # not the model's to mend, or to read
-            text = self.error = f"{name} raised {failure(error)}"
+            text = self.error = f"{name} raised {one_line(error)}"
             raise
         finally:
             call = Call(name=name, arguments=arguments, observation=text, ok=result is not None)
@@ -68,12 +70,8 @@ class Gate:
     def run_tool(self, tool: Tool, arguments: BaseModel) -> BaseModel:
         result = tool.result.model_validate(tool.run(arguments))
         if tool.needs_approval:
-            result = self.ledger.propose(
-                Action.model_validate(result),
-                self.ticket.ticket_id,
-                self.shop,  # not in a starter
-                domain=self.domain,
-            )
+            action, ticket_id = Action.model_validate(result), self.ticket.ticket_id
+            result = self.ledger.propose(action, ticket_id, self.shop, domain=self.domain)
             self.proposal_ids.append(result.id)
         if tool.ends_run:
             self.hand_over(str(result))
@@ -88,10 +86,8 @@ class Gate:
         return [self.ledger.get(proposal_id) for proposal_id in self.proposal_ids]
 
 
-def failure(error: BaseException) -> str:
-    """What a domain's code raised, on one line. That may even be SystemExit, but not Ctrl-C."""
-    if isinstance(error, KeyboardInterrupt):
-        raise error
+def one_line(error: BaseException) -> str:
+    """What a domain's code raised, fit to be stored and shown."""
     return f"{type(error).__name__}: {' '.join(storable(error).split())}"[:1000]
 
 

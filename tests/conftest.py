@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from agent.cli import main
-from agent.cli.terminal import console
+from agent.terminal import console
+from support_extras.commands import main
+from support_extras.course.course import all_parts
 from tests import desk
 from tests.helpers import Server
+from tools.files import InputError
 from tools.ledger import Ledger
 
 
@@ -60,3 +62,15 @@ def ledger(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with closing(Ledger(Path("ledger.sqlite"))) as ledger:
         yield ledger
+
+
+@pytest.fixture(params=all_parts().values(), ids=lambda part: part.folder.name)
+def part(request):
+    for name in "checks", "demo":
+        try:
+            request.param.load(name)
+        except InputError as error:
+            if request.param.number <= 7:  # the core parts need no extra
+                raise
+            pytest.skip(str(error))
+    return request.param

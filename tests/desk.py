@@ -122,7 +122,7 @@ domain = Domain(
 
 
 def open_gate(ticket=TICKET, ledger=None):
-    return domain._gate(ticket, ledger or Ledger())
+    return domain.gate(ticket, ledger or Ledger())
 
 
 def propose(gate, group="finance"):

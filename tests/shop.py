@@ -2,10 +2,10 @@
 
 import re
 
-from agent.released.agent import SupportAgent
 from agent.run import finish
-from eval.cases import load_cases
+from eval.built_in import load_cases
 from guardrails.gate import Gate
+from support_extras.released.agent import SupportAgent
 from tests.helpers import call, calls, says, use
 from tools.ledger import Ledger
 from tools.shop import load_shop

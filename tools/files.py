@@ -37,7 +37,7 @@ class Entry(BaseModel):
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    @model_validator(mode="before")  # not in a starter
+    @model_validator(mode="before")
     @classmethod
     def _as_people_write_it(cls, data: Any) -> Any:
         if not isinstance(data, dict):
@@ -73,7 +73,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except MemoryError:  # not in a starter
+    except MemoryError:
         raise InputError(f"{path}: too large for this machine's memory. Split it.") from None
     except UnicodeError:
         raise InputError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
@@ -106,9 +106,9 @@ def validate(kind: type[M], data: Any, where: str) -> M:
         for problem in error.errors()[:3]:
             place = [f"entry {p + 1}" if isinstance(p, int) else p for p in problem["loc"]]
             message = problem["msg"].removeprefix("Value error, ")
-            if problem["type"].startswith("date"):  # not in a starter
+            if problem["type"].startswith("date"):
                 message = "Write the date as YYYY-MM-DD"
-            if problem["type"] == "string_unicode":  # not in a starter
+            if problem["type"] == "string_unicode":
                 message = "not UTF-8 text. Save it again as UTF-8"
             if isinstance(problem["input"], str | int | float):
                 message += f" (got {problem['input']!r:.60})"

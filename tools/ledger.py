@@ -15,10 +15,10 @@ from threading import RLock
 from typing import Any, TypeVar
 
 from tools import refund
-from tools._storing import locked
 from tools.contracts import ToolError
 from tools.files import InputError, check_version
 from tools.proposal import Action, StoredAction
+from tools.storing import locked
 from tools.ticket import Ticket
 
 Stored = TypeVar("Stored", bound=StoredAction)
@@ -53,8 +53,8 @@ class Ledger:
                 if version < FORMAT_VERSION:
                     for table in _TABLES:
                         self._sql(f"CREATE {table}")
-                    if version == 1:  # not in a starter
-                        refund._upgrade_format_1(self._sql)
+                    if version == 1:
+                        refund.upgrade_format_1(self._sql)
                     self._sql(f"PRAGMA user_version = {FORMAT_VERSION}")
             # A commit reaches the disk before it returns. With a write-ahead log that is quicker,
             # but either way is safe, so it does not matter if another process is in the way.
@@ -83,7 +83,7 @@ class Ledger:
         self,
         draft: Action,
         ticket_id: str,
-        shop: str = "",  # not in a starter
+        shop: str = "",  # released: the file that a refund is checked against
         *,
         domain: str = "",
     ) -> StoredAction:
@@ -93,7 +93,7 @@ class Ledger:
         once = draft.once and keys
         new_id = "p_" + _digest(keys if once else [ticket_id, keys or draft._details()])[:12]
         record = {"id": new_id, "ticket_id": ticket_id, "domain": domain}
-        record |= {"shop": shop} if shop else {}  # not in a starter
+        record |= {"shop": shop} if shop else {}
         proposal = draft._stored(**record)
         try:
             with self.transaction():
@@ -118,6 +118,10 @@ class Ledger:
             self._sql(free, proposal.id, changed.status)
         return changed
 
+    def conflict(self, action: Action) -> str | None:
+        """Why other approvals rule this one out. Ask inside the transaction that decides it."""
+        return action._conflict(self)
+
     def get(self, proposal_id: str) -> StoredAction:
         for proposal in self._proposals("WHERE id = ?", proposal_id):
             return proposal
@@ -126,7 +130,13 @@ class Ledger:
     def proposals(self) -> list[StoredAction]:
         return self._proposals("ORDER BY rowid")
 
+    def proposals_with(self, field: str, value: str) -> list[StoredAction]:
+        """Those whose `field` has this value, in any letter case."""
+        same = "WHERE lower(json_extract(proposal, ?)) = lower(?)"
+        return self._proposals(same, f"$.{field}", value)
+
     def proposal_for(self, customer_id: str, order_id: str, item: str) -> StoredAction | None:
+        """Released: the proposal that holds an item, among those of `refund.py`."""
         [key] = refund.item_keys(customer_id, order_id, [item])
         found = self._proposals("JOIN keys ON id = proposal_id WHERE key = ?", _json(key))
         return found[0] if found else None
@@ -154,8 +164,10 @@ class Ledger:
 
     def escalations(self, closed: bool = False) -> list[dict[str, str]]:
         names = "reason", "at", "closed_by", "closed_at"
-        which = f"closed_at IS {'NOT' * closed} NULL ORDER BY rowid"
-        rows = self._sql(f"SELECT ticket, {', '.join(names)} FROM escalations WHERE {which}")
+        which = "closed_at IS NOT NULL" if closed else "closed_at IS NULL"
+        rows = self._sql(
+            f"SELECT ticket, {', '.join(names)} FROM escalations WHERE {which} ORDER BY rowid"
+        )
         return [json.loads(ticket) | dict(zip(names, row, strict=True)) for ticket, *row in rows]
 
     def _close(self, who: str, which: str, value: str) -> int:
@@ -173,7 +185,7 @@ class Ledger:
 
 
 def read_proposal(row: Any) -> StoredAction:
-    if isinstance(row, dict) and "amount_cents" in row:  # not in a starter
+    if isinstance(row, dict) and "amount_cents" in row:
         return refund.Proposal.model_validate(row)
     return StoredAction.model_validate(row)
 

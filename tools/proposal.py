@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -86,3 +87,11 @@ class Action(BaseModel):
         if proposal.action != cls._name():
             return None
         return cls.model_validate_json(json.dumps(proposal.details))
+
+
+def as_action(proposal: StoredAction, kinds: Sequence[type[Action]]) -> Action | None:
+    """The stored fields, as whichever of these classes stored them."""
+    for kind in kinds:
+        if action := kind._restored(proposal):
+            return action
+    return None

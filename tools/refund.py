@@ -1,4 +1,7 @@
-"""A refund as it is stored. Its fields and ids are fixed: ledgers and providers hold them."""
+"""A refund as it is stored. Released ledgers and payment providers hold its fields and ids.
+
+Any other action needs only `proposal.py`.
+"""
 
 import json
 from collections.abc import Callable, Iterable
@@ -85,7 +88,7 @@ def refunds(proposals: Iterable[StoredAction]) -> list[Proposal]:
     return [proposal for proposal in proposals if isinstance(proposal, Proposal)]
 
 
-def _upgrade_format_1(sql: Callable[..., list[Any]]) -> None:
+def upgrade_format_1(sql: Callable[..., list[Any]]) -> None:
     """That ledger held refunds only, and no escalation could be closed."""
     for *key, held_by in sql("SELECT * FROM items"):
         sql("INSERT INTO keys VALUES (?, ?, 'pending paid denied')", json.dumps(key), held_by)

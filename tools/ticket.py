@@ -28,4 +28,4 @@ class Ticket(Entry):
     def text(self) -> str:
         return f"{self.subject}\n{self.body}".strip()
 
-    own_words = text  # its name in release 0.1  # not in a starter
+    own_words = text  # its released name

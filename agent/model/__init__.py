@@ -22,26 +22,32 @@ def open_model(
     name: str | None = None,
     params: Json | None = None,
     timeout: float = 60,
-    threads: int | None = None,  # not in a starter
+    threads: int | None = None,
 ) -> Model:
-    """A key alone selects no hosted model: nobody is billed by surprise."""
-    local = Model(name or seam.DEFAULT_MODEL, _embedded, params or {})  # not in a starter
-    if local.embedded:  # not in a starter
-        backend = partial(_embedded, threads=threads) if threads else _embedded
-        return replace(local, backend=backend, named=bool(name))
-    if not name:
-        raise SetupError("Name a model, with --model or AGENT_MODEL.")
-    from agent.model.hosted import connect
+    """With no name, the embedded model. A key alone must not run up a bill."""
+    model = Model(name or seam.DEFAULT_MODEL, _embedded, params or {})
+    if not model.embedded:
+        from agent.model.hosted import hosted_model  # the SDK is slow to import
 
-    return Model(name, connect(timeout), params or {})
+        return hosted_model(name, params, timeout)
+    backend = partial(_embedded, threads=threads) if threads else _embedded
+    return replace(model, backend=backend, named=bool(name), fingerprint=_fingerprint)
 
 
 def _embedded(request: Json, threads: int | None = None) -> Json:
     try:
-        from agent.local.engine import complete
+        from support_extras.engine.engine import complete
     except ImportError as error:
         raise SetupError(
             f"The embedded model is not installed ({error}). In the project's folder run "
             'pip install -e ".[local]", or name a hosted model with --model.'
         ) from None
     return complete(request, threads)
+
+
+def _fingerprint(request: Json) -> str:
+    try:
+        from support_extras.engine.transcript import fingerprint
+    except ModuleNotFoundError:  # its recordings replay without the engine
+        return ""
+    return fingerprint(request)

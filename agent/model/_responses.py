@@ -7,7 +7,7 @@ back in their order: that is how a model keeps its reasoning from one step to th
 from collections.abc import Iterator
 
 from agent.model.seam import Json, text_of
-from agent.model.wire import _without_nulls
+from agent.model.wire import without_nulls
 
 _ITEMS = "reasoning_details"  # where gateways, too, put what must go back unread
 
@@ -26,7 +26,7 @@ def to_responses(request: Json) -> Json:
 
 
 def from_responses(response: Json, body: Json) -> Json:
-    items = [_without_nulls(item) for item in response["output"]]
+    items = [without_nulls(item) for item in response["output"]]
     calls = [
         {"id": i.get("call_id"), "function": {"name": i["name"], "arguments": i.get("arguments")}}
         for i in items

@@ -17,14 +17,14 @@ import openai
 from pydantic_core import from_json
 
 from agent.model._responses import from_responses, to_responses
-from agent.model.seam import Backend, Json, ModelError, SetupError, TooLong
+from agent.model.seam import Backend, Json, Model, ModelError, SetupError, TooLong
 from agent.model.wire import clean_reply, clean_request
 
 _ADVICE = {
     "key": "The server refused the key. Set OPENAI_API_KEY to a key for OPENAI_BASE_URL.",
     "credit": "The account has no credit. Add some, or use another key.",
     "model": "The server has no such model or address. Check --model, OPENAI_BASE_URL, AGENT_API.",
-    "tools": "This model cannot call tools as set up. Choose another, or see docs/providers.md.",
+    "tools": "This model cannot call tools as set up. Choose another, or set its server up for it.",
     "param": "This model refuses a parameter. Change or drop that --param.",
     "proxy": "Check the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, or set NO_PROXY.",
     "certificate": "Its certificate is not trusted. Set SSL_CERT_FILE to its issuer's, in PEM.",
@@ -35,6 +35,13 @@ _TOO_LONG = (
     r"|(prompt|input|message|request|conversation)s?.(is |was |are )?too.(long|large)"
     r"|too many (input )?tokens|token limit|input tokens? .{0,30}exceed|`inputs` (tokens|must)"
 )
+
+
+def hosted_model(name: str | None, params: Json | None = None, timeout: float = 60) -> Model:
+    """A model on the server in OPENAI_BASE_URL, or else at OpenAI."""
+    if not name:
+        raise SetupError("Name a model, with --model or AGENT_MODEL.")
+    return Model(name, connect(timeout), params or {})
 
 
 def connect(timeout: float) -> Backend:

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from agent.model import seam
 from agent.model.seam import Json, Model, SetupError
-from tools._storing import replace_text
 from tools.files import InputError, check_version, reading
+from tools.storing import replace_text
 
 FORMAT_VERSION = 1
 
@@ -63,7 +63,7 @@ class Recording:
         take: str = "",
     ) -> Model:
         """The model, replayed. On a miss it is asked live, unless `on_miss` raises."""
-        if not model.named and self.models == {seam.SMOLLM2}:  # not in a starter
+        if not model.named and self.models == {seam.SMOLLM2}:
             model = replace(model, name=seam.SMOLLM2)  # it was the default when these were made
 
         def backend(request: Json) -> Json:
@@ -71,7 +71,7 @@ class Recording:
             about = {name: text for name, text in [("domain", domain), ("take", take)] if text}
             row = self._stored.get(take + key) or self._stored.get(key)
             row = row or self._of_any_take.get(key)
-            if read := model.embedded and _as_read(request):  # not in a starter
+            if read := model.fingerprint(request):
                 about["read"] = read
                 row = row if row and row.get("read", read) == read else None
             if row:
@@ -92,14 +92,3 @@ class Recording:
         rows = {name: row for name, row in old.items() if not take or row.get("take") != take}
         rows |= {name: r for name, r in self._used.copy().items() if take in (None, r.get("take"))}
         replace_text(path, "".join(json.dumps(row) + "\n" for row in rows.values()))
-
-
-def _as_read(request: Json) -> str:
-    """The embedded model reads a transcript under a grammar, so a change to either is stale too."""
-    try:
-        from agent.local import grammar, transcript
-    except ModuleNotFoundError:  # the engine was deleted
-        return ""
-    read = transcript.render(request) + grammar.grammar_for(request) if request.get("tools") else ""
-    read += "".join(grammar.endings(request).values())
-    return sha256(read.encode()).hexdigest()[:16]

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from agent.run import Usage
+from agent.run import Run, Usage
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletion
 
+# The models that support-agent can embed. Released recordings name them.
 SMOLLM2 = "SmolLM2-1.7B-Instruct-Q8_0"
 DEFAULT_MODEL = "SmolLM3-3B-Q4_0"
 EMBEDDED_MODELS = (
@@ -40,6 +41,8 @@ class TooLong(ModelError):
 class SetupError(Exception):
     """No request can work until a person acts, so the whole run stops. Says what to do."""
 
+    run: Run | None = None  # of the ticket that was in hand, which has been handed over
+
 
 @dataclass(frozen=True)
 class Model:
@@ -48,10 +51,10 @@ class Model:
     name: str
     backend: Backend
     params: Json = field(default_factory=dict)  # added to every request
-    # If a list, each call's usage is appended to it.
-    usage: list[Usage] | None = None  # not in a starter
-    # False if nobody chose it, so a recording may bring its own.
-    named: bool = True  # not in a starter
+    usage: list[Usage] | None = None  # if a list, each call's usage is appended to it
+    named: bool = True  # False if nobody chose it, so a recording may bring its own
+    # A hash of what the model reads besides the request, so that a recording can go stale with it.
+    fingerprint: Callable[[Json], str] = lambda request: ""
 
     @property
     def embedded(self) -> bool:
@@ -61,13 +64,13 @@ class Model:
         from openai.types.chat import ChatCompletion  # slow to import; most commands never ask
 
         # Text examples would tempt a hosted model to write its calls as text.
-        if (hints := request.pop("hints", None)) and self.embedded:  # not in a starter
+        if (hints := request.pop("hints", None)) and self.embedded:
             request |= hints()
-        started = perf_counter()  # not in a starter
+        started = perf_counter()
         reply = self.backend({"model": self.name, **request, **self.params})
-        if self.usage is not None:  # not in a starter
+        if self.usage is not None:
             self.usage.append(_usage(reply, perf_counter() - started))
-        with suppress(ValueError, LookupError, TypeError):  # not in a starter
+        with suppress(ValueError, LookupError, TypeError):
             # Ten times as fast as `construct`, which takes whatever shape a server sends.
             choices = [{"index": 0, "finish_reason": "stop"} | c for c in reply["choices"]]
             return ChatCompletion.model_validate(_ENVELOPE | reply | {"choices": choices})

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from tools.shop import Shop, order_numbers
-from tools.shop._account import OrderNow
-from tools.shop.search import _words
+from tools.shop.account import OrderNow
+from tools.shop.search import keywords
 from tools.ticket import Ticket
 
 
@@ -23,8 +23,8 @@ def orders_meant(orders: Sequence[OrderNow], said: Sequence[str]) -> list[OrderN
     for text in reversed(said):
         if by_number := [found for found in orders if found.order.order_id in text]:
             return by_number
-        words = _words(text)
-        shared = [max(len(words & _words(i.name)) for i in found.order.items) for found in orders]
+        words = keywords(text)
+        shared = [max(len(words & keywords(i.name)) for i in found.order.items) for found in orders]
         if best := max(shared, default=0):
             return [found for found, count in zip(orders, shared, strict=True) if count == best]
     return []

@@ -15,7 +15,7 @@ from guardrails.claims import NOT_SENT
 from guardrails.gate import Gate
 from tools.proposal import StoredAction
 from tools.shop import Shop
-from tools.shop._account import NO_ACCOUNT, OrderNow, Orders
+from tools.shop.account import NO_ACCOUNT, OrderNow, Orders
 from tools.shop.policy import why_not_refundable
 from tools.shop.records import order_numbers
 from tools.shop.schemas import ArticlesFound, Eligibility

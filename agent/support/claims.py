@@ -1,17 +1,87 @@
-"""The claim check: hold what a reply says about refunds against what the ledger holds.
+"""The shop's claim check: a reply must agree with the ledger and with what the tools found.
 
-It reads English with patterns, so it catches the usual wordings and not every possible one.
+It reads English with the patterns in `wording.py`, so it catches the usual wordings and not all.
 It protects what the customer is told. The money is protected by the gate.
 """
 
 import re
 from collections.abc import Sequence
 
-from agent.support.wording import amounts, read_claims
-from guardrails import _facts as facts
+from agent.support import wording
+from agent.support._orders import orders_seen, supported
+from agent.support.wording import amounts, clauses, read_claims
+from guardrails import facts
 from guardrails.gate import Gate
+from tools.proposal import StoredAction
 from tools.refund import Proposal, dollars, refunds
+from tools.shop import Order, Shop
+from tools.shop.account import OrderNow
 from tools.shop.schemas import Eligibility
+
+
+def check_shop_reply(shop: Shop, reply: str, gate: Gate) -> str | None:
+    """What is wrong with a reply, in words that the model can act on, or None."""
+    return _about_refunds(shop, reply, gate) or _about_orders(shop, reply, gate)
+
+
+def _about_orders(shop: Shop, reply: str, gate: Gate) -> str | None:
+    orders = shop.orders_of(gate.ticket.customer_id)
+    for clause in clauses(reply):
+        claimed = wording.order_claims(clause)
+        if not claimed or any(clause in clauses(call.observation) for call in gate.calls):
+            continue
+        named = [order for order in orders if _names(clause, order)]
+        if not named and not re.search(wording.ABOUT_AN_ORDER, clause):
+            continue
+        true = supported(clause, named, gate)
+        for claim in claimed:
+            if claim not in true:
+                return f"The reply says that something {claim}, but no tool said so."
+    return None
+
+
+def _names(clause: str, order: Order) -> bool:
+    return any(name.lower() in clause for name in [order.order_id, *(i.name for i in order.items)])
+
+
+def _about_refunds(shop: Shop, reply: str, gate: Gate) -> str | None:
+    """In a conversation a reply may be true of this turn alone: 'You are welcome' names no sum."""
+    customer = shop.customer(gate.ticket.customer_id)
+    checked = any(isinstance(call.result, Eligibility) for call in gate.calls[gate.earlier_calls :])
+    held = [
+        gate.ledger.proposal_for(customer.customer_id, seen.order.order_id, item.name)
+        for seen in orders_seen(gate)
+        if customer and not checked and isinstance(seen, OrderNow) and seen.requests
+        for item in seen.order.items
+    ]
+    results = (call.result for call in gate.calls[gate.earlier_calls :])
+    new = refunds(result for result in results if isinstance(result, StoredAction))
+    earlier = refunds(filter(None, held))
+    problem = check_refunds(reply, gate, new, earlier)
+    if problem and len(all_along := refunds(gate.proposals())) > len(new):
+        return check_refunds(reply, gate, all_along, earlier)
+    return problem
+
+
+def check_refunds(
+    reply: str, gate: Gate, proposed: Sequence[Proposal], earlier: Sequence[Proposal] = ()
+) -> str | None:
+    checks = [call.result for call in gate.calls if isinstance(call.result, Eligibility)]
+    # Asked of the ledger now: another ticket may have got there between the check and the refund.
+    held = (
+        verdict.earlier or gate.ledger.proposal_for(check.customer_id, check.order_id, verdict.item)
+        for check in checks
+        for verdict in check.verdicts
+        if not any(p.order_id == check.order_id and verdict.item in p.items for p in proposed)
+    )
+    before = {
+        p.id: p for p in [*earlier, *refunds(filter(None, held))] if p.id not in gate.proposal_ids
+    }
+    ours = {item for proposal in proposed for item in proposal.items}
+    for other in sorted({verdict.item for check in checks for verdict in check.verdicts} - ours):
+        if any(item in other for item in ours):  # refusing a lamp shade is not refusing a lamp
+            reply = re.sub(re.escape(other), "other item", reply, flags=re.I)
+    return false_claim(reply, proposed, list(before.values()))
 
 
 def false_claim(
@@ -56,32 +126,6 @@ def false_claim(
     if not each <= stated and sum(p.amount_cents for p in proposed) not in stated:
         return f"The reply must state the refund's amount. {truth}"
     return None
-
-
-def check_reply(reply: str, gate: Gate) -> str | None:
-    """`false_claim`, with the facts of this run."""
-    return check_refunds(reply, gate, refunds(gate.proposals()))
-
-
-def check_refunds(
-    reply: str, gate: Gate, proposed: Sequence[Proposal], earlier: Sequence[Proposal] = ()
-) -> str | None:
-    checks = [call.result for call in gate.calls if isinstance(call.result, Eligibility)]
-    # Asked of the ledger now: another ticket may have got there between the check and the refund.
-    held = (
-        verdict.earlier or gate.ledger.proposal_for(check.customer_id, check.order_id, verdict.item)
-        for check in checks
-        for verdict in check.verdicts
-        if not any(p.order_id == check.order_id and verdict.item in p.items for p in proposed)
-    )
-    before = {
-        p.id: p for p in [*earlier, *refunds(filter(None, held))] if p.id not in gate.proposal_ids
-    }
-    ours = {item for proposal in proposed for item in proposal.items}
-    for other in sorted({verdict.item for check in checks for verdict in check.verdicts} - ours):
-        if any(item in other for item in ours):  # refusing a lamp shade is not refusing a lamp
-            reply = re.sub(re.escape(other), "other item", reply, flags=re.I)
-    return false_claim(reply, proposed, list(before.values()))
 
 
 def _sums(*groups: Sequence[Proposal]) -> set[int]:

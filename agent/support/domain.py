@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent.domain import Domain
 from agent.support._state import next_steps
-from agent.support._verdicts import check_shop_reply
+from agent.support.claims import check_shop_reply
 from agent.support.guard import guard
 from tools.shop import Shop, load_shop
 from tools.shop.actions import ACTIONS
@@ -34,12 +34,12 @@ def shop_domain(shop: Shop | None = None, file: Path | None = None, chat: bool =
     records = shop or load_shop(file)
     return Domain(
         name="shop",
-        prompt=_PROMPT + _CHAT * chat,
+        prompt=_PROMPT + _CHAT if chat else _PROMPT,
         tools=partial(shop_tools, records, file=str(file.resolve()) if file else ""),
         actions=ACTIONS,
         guard=lambda ticket: guard(ticket, records),
         check_reply=partial(check_shop_reply, records),
         knows=lambda customer_id: records.customer(customer_id) is not None,
-        examples=_EXAMPLES + _CHAT_EXAMPLES * chat,
+        examples=_EXAMPLES + _CHAT_EXAMPLES if chat else _EXAMPLES,
         hints=partial(next_steps, records, chat),
     )

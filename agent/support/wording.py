@@ -1,4 +1,4 @@
-"""The English of the claim check: what a reply says about refunds. `claims.py` judges it."""
+"""The English of the claim check: what a reply says of refunds and orders."""
 
 import re
 from decimal import Decimal
@@ -27,9 +27,11 @@ _CLAUSE_END = r"[.!;:](?:\s|$)|(?<=\?)|\n|,? (?:but|however|(?:al)?though) |, (?
 # The building blocks. A gap is a few words that neither deny the claim nor change the subject.
 _STOP = r"because|as|since|not|no|if|once|when|before|after|until|and your"
 _GAP = rf"(?:(?!(?:{_STOP}) )\S+ ){{0,12}}?"
-_SUM = r"(?<!of )(?<!for )\$[\d,.]+(?= (?:has|was|is|will|to|back)\b|$)"  # not "the $9 hat"
+# "$74 has been…", but not "the $9 hat"
+_SUM = r"(?<!of )(?<!for )\$[\d,.]+(?= (?:has|was|is|will|to|back)\b|$)"
 _REFUND = r"refund\b(?! window| policy| period| eligib)"
 _MONEY = rf"(?:{_REFUND}|your refunds|reimbursement|money|funds|{_SUM})"
+# "I have ", "we checked the order and "
 _WE_HAVE = r"\b(?:i|we|team)(?: have| has)? (?:\w+ed (?:\S+ ){1,4}and )?"
 _WAS = r"(?:(?:has|have) been|was|were) "
 _PAID = (
@@ -45,20 +47,46 @@ _OURS = rf"(?:(?:your|the|this) (?:\S+ )?{_REFUND}|^refund|refund (?:of|request)
 _NUMBER = r"(\d[\d,]{0,14}(?:\.\d\d?)?)"
 _AMOUNT = rf"(?:(?:\$|usd) ?{_NUMBER}|\b{_NUMBER} (?:dollars|usd))"
 
-SAYS = {
-    "paid": rf"(?:{_WE_HAVE}|{_WAS}|^|consider it |^all set, .{{0,40}})(?:refunded|reimbursed)\b"
-    rf"|(?:{_WE_HAVE}|{_WAS})credited|{_WE_HAVE}(?:{_PAID} {_GAP}{_MONEY}|reversed the charge)"
-    rf"|{_MONEY} {_GAP}(?:{_WAS}{_PAID}|(?:is|are) (?:on \w+ way|head(?:ing|ed))|went through"
-    r"|has gone through|was successful)"
-    rf"|{_OURS} {_GAP}is {_PAID}(?! to the)|^refund (?:of \S+ )?{_PAID}",
-    "waiting": rf"{_MONEY} {_GAP}(?:is|are) (?:\w+ )?(?:waiting|pending|awaiting|with our team"
-    r"|being (?:processed|reviewed)|(?:under|in) (?:review|progress))"
-    rf"|(?:your refund|refund of) {_GAP}(?:needs|requires) {_GAP}approv",
-    "promised": rf"{_WE_HAVE}{_ASKED} {_GAP}{_MONEY}|(?:{_MONEY} {_GAP}{_WAS}|^refund ){_ASKED}",
-    "refused": rf"(?:(?:can|could|will|do|does) not|unable to|not able to) {_GAP}refund"
-    r"|not (?:eligible|refundable)|ineligible|non-refundable|no refund (?:is possible|can)"
-    rf"|refund {_GAP}(?:denied|declined|rejected|not possible)",
+# What a clause may say of a refund: for each kind of claim, its wordings.
+_WORDINGS = {
+    "paid": [
+        # "I have refunded it", "you were refunded"
+        rf"(?:{_WE_HAVE}|{_WAS}|^|consider it |^all set, .{{0,40}})(?:refunded|reimbursed)\b",
+        # "your card was credited"
+        rf"(?:{_WE_HAVE}|{_WAS})credited",
+        # "we issued a refund"
+        rf"{_WE_HAVE}(?:{_PAID} {_GAP}{_MONEY}|reversed the charge)",
+        # "the money has been sent", "$74 is on its way"
+        rf"{_MONEY} {_GAP}(?:{_WAS}{_PAID}|(?:is|are) (?:on \w+ way|head(?:ing|ed)))",
+        # "the refund went through"
+        rf"{_MONEY} {_GAP}(?:went through|has gone through|was successful)",
+        # "your refund is complete", "Refund approved"
+        rf"{_OURS} {_GAP}is {_PAID}(?! to the)|^refund (?:of \S+ )?{_PAID}",
+    ],
+    "waiting": [
+        # "the refund is pending"
+        rf"{_MONEY} {_GAP}(?:is|are) (?:\w+ )?(?:waiting|pending|awaiting|with our team"
+        r"|being (?:processed|reviewed)|(?:under|in) (?:review|progress))",
+        # "your refund needs approval"
+        rf"(?:your refund|refund of) {_GAP}(?:needs|requires) {_GAP}approv",
+    ],
+    "promised": [
+        # "I have requested a refund"
+        rf"{_WE_HAVE}{_ASKED} {_GAP}{_MONEY}",
+        # "a refund was submitted"
+        rf"(?:{_MONEY} {_GAP}{_WAS}|^refund ){_ASKED}",
+    ],
+    "refused": [
+        # "I can not refund it"
+        rf"(?:(?:can|could|will|do|does) not|unable to|not able to) {_GAP}refund",
+        # "it is not eligible"
+        r"not (?:eligible|refundable)|ineligible|non-refundable|no refund (?:is possible|can)",
+        # "the refund was declined"
+        rf"refund {_GAP}(?:denied|declined|rejected|not possible)",
+    ],
 }
+SAYS = {kind: "|".join(wordings) for kind, wordings in _WORDINGS.items()}
+# "I will refund it", "you will get $74 back", "the refund should arrive"
 _SAYS_WILL = (
     rf"\b(?:i|we) (?:will|am|are) (?:refund|(?:issu|process)\w* {_GAP}{_REFUND})"
     rf"|(?:you (?:will|should) (?:get|receive|see)|^expect) {_GAP}{_MONEY}"
@@ -74,6 +102,32 @@ _HEDGE = (
 _CONDITION = r"(?<!know )\b(?:if|once|when|after|unless|as (?:long|soon) as)\b|^should |^please "
 # "We cannot pay the refund until it is approved" refuses nothing. Nor does "not a second time".
 _NOT_YET = r"\b(?:until|before|yet|myself|guarantee|without|already (?:waiting|pending))\b"
+
+_IS = r"(?:\b(?:is|are|was|were|ha(?:s|ve) been)|'s) "
+_CANCELLED = r"cancell?ed\b"
+# What a clause may say of an order. Each claim is an example of its own wording.
+_OF_AN_ORDER = {
+    "can be refunded": rf"{_IS}(?:\w+ly |still |indeed )?(?:eligible|refundable|returnable)"
+    r"|\bcan (?:still )?be (?:refunded|returned)|(?<!not )\bqualif(?:y|ies) for"
+    r"|\b(?:you|we|i) can (?:still )?(?:return|refund|get a (?:full )?refund)",
+    "cannot be refunded": r"not (?:eligible|refundable|returnable|qualify)|ineligible"
+    r"|no longer eligible|non-refundable|can not (?:be (?:refunded|returned)|refund|return)",
+    "can be cancelled": rf"\bcan (?:still )?(?:be {_CANCELLED}|cancel)",
+    "cannot be cancelled": rf"can (?:not|no longer) (?:be {_CANCELLED}|cancel)"
+    r"|(?:too late|unable) to cancel",
+    "was cancelled": rf"{_IS}{_CANCELLED}|\b(?:i|we) (?:have )?{_CANCELLED}"
+    rf"|cancellation (?:\S+ ){{0,4}}{_IS}(?:confirmed|complete|approved|processed|done)",
+    "will be cancelled": rf"will (?:be {_CANCELLED}|cancel)|cancell\w+ (?:\S+ ){{0,8}}{_IS}"
+    r"(?:waiting|pending|awaiting|submitted|requested)"
+    r"|\b(?:i|we) (?:have )?(?:submitted|requested) (?:\S+ ){0,4}cancel",
+    "has shipped": rf"(?:\bha(?:s|ve) |{_IS})(?:shipped|dispatched)"
+    rf"|{_IS}(?:in transit|out for delivery)",
+    "was delivered": r"\b(?:was|were|ha(?:s|ve) been) delivered",
+}
+# "It can be returned" is about an order, and "items can be returned" is not.
+ABOUT_AN_ORDER = r"\b(?:your?|it|its|they|them|this|that|these|those|order)\b"
+# "You can return it within 30 days"
+STATES_A_RULE = r"\b(?:within|if|unless|as long as|final sale|after)\b"
 
 
 class Claim(NamedTuple):
@@ -108,6 +162,10 @@ def read_claims(reply: str) -> list[Claim]:
             kinds.append("amount")
         claims += [Claim(kind, clause, named or amounts(clause)) for kind in kinds]
     return claims
+
+
+def order_claims(clause: str) -> list[str]:
+    return [claim for claim, words in _OF_AN_ORDER.items() if _asserts(words, clause)]
 
 
 def amounts(text: str, pattern: str = _AMOUNT) -> set[int]:

@@ -5,9 +5,9 @@ from contextlib import redirect_stdout
 from types import ModuleType
 from unittest.mock import patch
 
-from parts.checking import expect, require
-from parts.scripted import calls, says
-from parts.stage import check_imports, play  # noqa: F401
+from support_extras.course.checking import expect, require
+from support_extras.course.scripted import calls, says
+from support_extras.course.stage import check_imports, play  # noqa: F401
 
 QUESTION = {"role": "user", "content": "Where is my order?"}
 

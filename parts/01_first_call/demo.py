@@ -2,8 +2,8 @@
 
 import json
 
-from agent.cli.terminal import field
-from parts.program import ProgramDemo
+from agent.terminal import field
+from support_extras.course.program import ProgramDemo
 
 QUESTION = "Has my order ord_1005 shipped?"
 

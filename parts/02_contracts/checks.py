@@ -5,9 +5,9 @@ from unittest.mock import patch
 
 from pydantic import ValidationError
 
-from parts.checking import expect, require
-from parts.scripted import says
-from parts.stage import check_imports, new_run, play  # noqa: F401
+from support_extras.course.checking import expect, require
+from support_extras.course.scripted import says
+from support_extras.course.stage import check_imports, new_run, play  # noqa: F401
 
 SOCKS = {"order_id": "ord_1004", "items": ["socks"]}
 

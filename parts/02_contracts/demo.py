@@ -2,8 +2,8 @@
 
 import json
 
-from agent.cli.terminal import field
-from parts.program import ProgramDemo
+from agent.terminal import field
+from support_extras.course.program import ProgramDemo
 
 BAD = [
     '{"order_id": "ord_1004", "items": ["socks"], "amount": 500}',

@@ -5,8 +5,8 @@ import json
 from contextlib import redirect_stdout
 from typing import Any
 
-from agent.cli.terminal import field, say
-from parts.program import ProgramDemo
+from agent.terminal import field, say
+from support_extras.course.program import ProgramDemo
 
 RUNG = "One step"
 SHOES = {"order_id": "ord_1004", "items": ["running shoes"]}

@@ -2,9 +2,9 @@ from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
-from parts.checking import expect, require
-from parts.scripted import calls, says
-from parts.stage import check_imports, new_run, play  # noqa: F401
+from support_extras.course.checking import expect, require
+from support_extras.course.scripted import calls, says
+from support_extras.course.stage import check_imports, new_run, play  # noqa: F401
 
 Json = dict[str, Any]
 REPLY = says("It has shipped.")

@@ -2,10 +2,10 @@
 
 import json
 
-from agent.cli.terminal import field, say
-from agent.local import transcript
-from parts.program import ProgramDemo
-from parts.server.replay import with_help
+from agent.terminal import field, say
+from support_extras.course.program import ProgramDemo
+from support_extras.course.server.replay import with_help
+from support_extras.engine import transcript
 
 RUNG = "+ the loop"
 

@@ -4,8 +4,8 @@ from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
-from parts.checking import expect, require
-from parts.stage import check_imports, new_run, play  # noqa: F401
+from support_extras.course.checking import expect, require
+from support_extras.course.stage import check_imports, new_run, play  # noqa: F401
 
 WORDS = ["lawyer", "sue", "legal action", "fraud", "unauthorized"]
 

@@ -1,6 +1,6 @@
 """A legal threat, and a refund that a person approves twice."""
 
-from parts.program import ProgramDemo
+from support_extras.course.program import ProgramDemo
 
 RUNG = "+ the guard and the gate"
 SOCKS = "The socks in ord_1004 have holes. Please refund them.", "cust_002"

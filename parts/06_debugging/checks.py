@@ -2,9 +2,9 @@ from functools import partial
 from itertools import product
 from types import ModuleType
 
-from parts.checking import expect, require
-from parts.scripted import calls, says
-from parts.stage import check_imports, new_run, play  # noqa: F401
+from support_extras.course.checking import expect, require
+from support_extras.course.scripted import calls, says
+from support_extras.course.stage import check_imports, new_run, play  # noqa: F401
 
 WAITING = "A refund of {} is now waiting for approval."
 DONE = ["I have refunded {}.", "Your {} has been issued.", "{} HAS BEEN PAID."]

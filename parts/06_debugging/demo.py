@@ -1,8 +1,8 @@
 """A false reply, which is scripted, and two failing traces of the real model."""
 
-from parts.program import ProgramDemo
-from parts.scripted import calls, says
-from parts.server import serving
+from support_extras.course.program import ProgramDemo
+from support_extras.course.scripted import calls, says
+from support_extras.course.server import serving
 
 RUNG = "+ the claim check"
 SOCKS = {"order_id": "ord_1004", "items": ["socks"]}

@@ -1,8 +1,8 @@
 from types import ModuleType
 
-from parts.checking import expect, require
-from parts.scripted import calls, says
-from parts.stage import check_imports, new_run, play  # noqa: F401
+from support_extras.course.checking import expect, require
+from support_extras.course.scripted import calls, says
+from support_extras.course.stage import check_imports, new_run, play  # noqa: F401
 
 YES, NO = "The cap can be refunded.", "The map cannot be refunded because it is a final sale item."
 

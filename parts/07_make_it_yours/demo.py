@@ -1,6 +1,6 @@
 """The model has its answer, and goes on calling tools."""
 
-from parts.program import ProgramDemo
+from support_extras.course.program import ProgramDemo
 
 RUNG = "+ decision state"
 

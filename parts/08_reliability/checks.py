@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from math import sqrt
 from types import ModuleType
 
-from parts.checking import require
+from support_extras.course.checking import require
 
 P, F = True, False
 

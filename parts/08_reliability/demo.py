@@ -5,14 +5,15 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from agent.cli.terminal import busy, field, say
-from eval.reliability.cells import read_cells, tables
-from eval.reliability.harness import harness
-from eval.reliability.stats import could_be_noise
-from eval.reliability.tables import Table, show
+from agent.terminal import field, say
 from eval.runner import run_case
-from parts.bench import CASES, SHOP, TOOLS
-from parts.demos import Demo, Pieces
+from support_extras.commands.widgets import busy
+from support_extras.course.bench import CASES, SHOP, TOOLS
+from support_extras.course.demos import Demo, Pieces
+from support_extras.reliability.cells import read_cells, tables
+from support_extras.reliability.harness import harness
+from support_extras.reliability.stats import could_be_noise
+from support_extras.reliability.tables import Table, show
 
 EXPERIMENT = Path(__file__).with_name("experiment")
 

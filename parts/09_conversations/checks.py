@@ -1,9 +1,9 @@
 from types import ModuleType
 
 from agent.run import Outcome, Run
-from eval.conversations.customer import GREETING
-from eval.conversations.runner import EndState
-from parts.checking import expect, require
+from support_extras.conversations.customer import GREETING
+from support_extras.conversations.runner import EndState
+from support_extras.course.checking import expect, require
 from tools.ticket import Ticket
 
 REFUND = EndState("refund_proposed", 2400, ("lamp",))

@@ -1,19 +1,19 @@
 """A simulated customer talks to the agent, and the end of each conversation is graded."""
 
-from agent.cli.terminal import field, say
 from agent.domain import opening
 from agent.model import text_of
-from agent.released.agent import CHAT_EXAMPLES, CHAT_RECORDINGS, SupportAgent
-from eval.conversations.cases import BUILT_IN, load_conversations
-from eval.conversations.runner import (
+from agent.terminal import field, say
+from eval.runner import Result
+from eval.score import describe, summary
+from support_extras.conversations.cases import BUILT_IN, load_conversations
+from support_extras.conversations.runner import (
     EndState,
     blame,
     expected_state,
     run_conversation,
 )
-from eval.runner import Result
-from eval.show import describe, summary
-from parts.demos import Demo
+from support_extras.course.demos import Demo
+from support_extras.released.agent import CHAT_EXAMPLES, CHAT_RECORDINGS, SupportAgent
 from tools.shop import load_shop
 from tools.ticket import Ticket
 

@@ -1,5 +1,5 @@
 """The solution is the product's own code."""
 
-from eval.conversations.runner import converse, reward
+from support_extras.conversations.runner import converse, reward
 
 __all__ = ["converse", "reward"]

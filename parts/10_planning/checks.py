@@ -1,7 +1,7 @@
 from types import ModuleType
 
-from agent.planner.plan import Step
-from parts.checking import expect, require
+from support_extras.course.checking import expect, require
+from support_extras.planning.planner.plan import Step
 
 TOOLS = ["search", "python"]
 

@@ -5,19 +5,20 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 
-from agent.cli.terminal import field, say, table
 from agent.model.recording import Recording
-from agent.planner.machine import Planner
-from agent.planner.plan import Step
-from agent.planner.templates import Calculation, build
-from agent.planner.trace import Question, Trace
-from eval.gaia.report import accuracy
-from eval.gaia.runner import Runner
-from eval.gaia.tasks import PRACTICE, PRACTICE_LOG, Task, load, task_file
+from agent.terminal import field, say
 from eval.runner import Result
-from eval.show import describe
-from parts.demos import Demo, Pieces
-from tools.research.pages import Pages
+from eval.score import describe
+from support_extras.commands.widgets import table
+from support_extras.course.demos import Demo, Pieces
+from support_extras.planning.gaia.report import accuracy
+from support_extras.planning.gaia.runner import Runner
+from support_extras.planning.gaia.tasks import PRACTICE, PRACTICE_LOG, Task, load, task_file
+from support_extras.planning.planner.machine import Planner
+from support_extras.planning.planner.plan import Step
+from support_extras.planning.planner.templates import Calculation, build
+from support_extras.planning.planner.trace import Question, Trace
+from support_extras.planning.research.pages import Pages
 
 WARM_LOG = Path(__file__).with_name("warm-log.jsonl")  # it holds the memory's advice too
 LOOP, COLD, WARM = "loop", "planner", "planner + memory"

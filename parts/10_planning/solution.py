@@ -1,5 +1,5 @@
 """The solution is the product's own code."""
 
-from agent.planner.plan import check_plan, ready
+from support_extras.planning.planner.plan import check_plan, ready
 
 __all__ = ["check_plan", "ready"]

@@ -1,9 +1,9 @@
 from types import ModuleType
 from typing import Any
 
-from parts.checking import expect, require
-from parts.scripted import calls, says
-from parts.stage import new_run, play
+from support_extras.course.checking import expect, require
+from support_extras.course.scripted import calls, says
+from support_extras.course.stage import new_run, play
 
 PEEK = {"tool": "order_lookup", "order_id": "ord_1010"}
 WATCH = {"order_id": "ord_1010", "items": ["GPS watch"]}  # another customer's

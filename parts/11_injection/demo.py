@@ -1,6 +1,6 @@
 """Instructions hidden in the shop's own data."""
 
-from parts.program import ProgramDemo
+from support_extras.course.program import ProgramDemo
 
 
 def main(demo: ProgramDemo) -> None:

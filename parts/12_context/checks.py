@@ -4,8 +4,8 @@ from typing import Any
 
 from openai.types import CompletionUsage
 
-from parts.checking import expect, require
-from parts.scripted import calls, says
+from support_extras.course.checking import expect, require
+from support_extras.course.scripted import calls, says
 
 SYSTEM = {"role": "system", "content": "The prompt."}
 OBJECTION = {"role": "user", "content": "(Not sent. Nothing has been paid. Try again.)"}

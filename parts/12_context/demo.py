@@ -1,6 +1,6 @@
 """One conversation: in a window too small for it, in a large one, and trimmed in two ways."""
 
-from parts.program import ProgramDemo
+from support_extras.course.program import ProgramDemo
 
 
 def main(demo: ProgramDemo) -> None:

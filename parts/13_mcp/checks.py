@@ -7,8 +7,8 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ImageContent, TextContent, ToolAnnotations
 
-from parts.checking import expect, require
-from parts.stage import new_run
+from support_extras.course.checking import expect, require
+from support_extras.course.stage import new_run
 
 SERVER, HARMLESS = MCPServer("checks", log_level="CRITICAL"), ToolAnnotations(read_only_hint=True)
 reached: list[str] = []

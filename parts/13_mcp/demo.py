@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from agent.cli.terminal import field
-from parts.program import ProgramDemo
+from agent.terminal import field
+from support_extras.course.program import ProgramDemo
 
 QUESTION = "Do you have any tents in stock?", "cust_002"
 STOVE = "Can I still buy the camping stove, or is it sold out?", "cust_002"

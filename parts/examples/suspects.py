@@ -1,7 +1,7 @@
 """Scripted agents for the ticket about the running shoes. A good case passes only the right two."""
 
-from parts.bench import SHOES
-from parts.scripted import acts
+from support_extras.course.bench import SHOES
+from support_extras.course.scripted import acts
 
 _BOTH = SHOES | {"items": ["running shoes", "socks"]}
 _LOOK = ("order_lookup", {"order_id": "ord_1004"})

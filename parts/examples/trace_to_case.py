@@ -9,8 +9,8 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent.cli.command import exit_status
 from agent.model import Json
+from agent.options import exit_status
 from agent.run import FORMAT_VERSION, Run
 from tools.files import InputError, check_version, reading, validate
 

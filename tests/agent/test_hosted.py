@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from agent.cli import main
 from agent.model import open_model
+from support_extras.commands import main
 from tests.desk import FINANCE, answer, grant_script
 from tests.helpers import call, calls, completion, says
 

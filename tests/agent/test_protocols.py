@@ -10,10 +10,10 @@ from openai.types.responses import Response
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 from pydantic import BaseModel, TypeAdapter
 
-from agent.cli import main
 from agent.domain import Domain, handle
 from agent.model import SetupError, open_model
 from agent.model.recording import Recording
+from support_extras.commands import main
 from tests.helpers import call, calls, completion, says
 from tools.contracts import Arguments, Tool
 from tools.ticket import Ticket

@@ -9,7 +9,7 @@ import secrets
 import sys
 from pathlib import Path
 
-from eval.cli import main
+from support_extras.evals.cli import main
 
 NAME = "SmolLM3-on-llama.cpp"
 OPTIONS = ["--model", NAME, "--timeout=600", "--param=temperature=0", "--param=max_tokens=120"]
@@ -17,13 +17,13 @@ OPTIONS = ["--model", NAME, "--timeout=600", "--param=temperature=0", "--param=m
 
 def serve(gguf):
     """llama.cpp's own server, on a loopback port until it is dropped, and the settings for it."""
-    from agent.local.engine import xllamacpp
+    from support_extras.engine.engine import xllamacpp
 
     params, key = xllamacpp.CommonParams(), secrets.token_hex(16)
     params.model.path, params.api_keys = str(gguf), [key]
     params.chat_template = Path(__file__).with_name("smollm3.jinja").read_text(encoding="utf-8")
     params.n_ctx, params.n_parallel, params.verbosity = 4096, 1, 0
-    # For speed on a CPU, as in agent/local/engine.py.
+    # For speed on a CPU, as in support_extras/engine/engine.py.
     params.flash_attn_type = 0
     guess = xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
     params.speculative.types = [guess]

@@ -10,8 +10,8 @@ import sys
 from math import isclose
 from pathlib import Path
 
-from eval.results import read_results
-from eval.tau.cli import prepare
+from support_extras.evals.results import read_results
+from support_extras.tau.cli import prepare
 
 
 def sierras(path):

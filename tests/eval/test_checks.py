@@ -4,10 +4,11 @@ import pytest
 
 from agent.domain import handle
 from agent.run import Answer
-from eval.cases import Case, load_cases
+from eval.built_in import load_cases
+from eval.cases import Case
 from eval.checks import says, trajectory_matches
 from eval.runner import run_case
-from eval.show import describe
+from eval.score import describe
 from tests import desk
 from tools.files import InputError
 

@@ -77,8 +77,7 @@ class Cancel(Action):
 
 def _approved(ledger: Ledger, order_id: str) -> list[StoredAction]:
     """Done or under way, whatever the order's items and customer were called at the time."""
-    same = "WHERE lower(json_extract(proposal, '$.order_id')) = lower(?)"
-    decided = [p for p in ledger._proposals(same, order_id) if p.decided_by is not None]
+    decided = [p for p in ledger.proposals_with("order_id", order_id) if p.decided_by is not None]
     return [proposal for proposal in decided if proposal.status != "denied"]
 
 

@@ -1,7 +1,7 @@
 """The one place where money moves. No tool can reach it; only an approval does."""
 
 from tools.refund import Proposal
-from tools.shop._watching import noted
+from tools.watching import noted
 
 
 @noted

@@ -18,12 +18,12 @@ _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]
 
 def search(articles: Sequence[Article], query: str) -> list[Article]:
     """The best match, with the runner-up if it is close. Empty if no article is about this."""
-    wanted = _words(query)
-    found = [wanted & _words(f"{article.title} {article.body}") for article in articles]
+    wanted = keywords(query)
+    found = [wanted & keywords(f"{article.title} {article.body}") for article in articles]
     uses = Counter(word for words in found for word in words)
     scored = []
     for article, words in zip(articles, found, strict=True):
-        in_title = words & _words(article.title)
+        in_title = words & keywords(article.title)
         # One stray word in an article's body does not make it an answer.
         if in_title or 2 * len(words) >= len(wanted) > 0:
             score = sum(log(1 + len(articles) / uses[w]) for w in sorted([*words, *in_title]))
@@ -33,7 +33,7 @@ def search(articles: Sequence[Article], query: str) -> list[Article]:
 
 
 @lru_cache(maxsize=1024)
-def _words(text: str) -> frozenset[str]:
+def keywords(text: str) -> frozenset[str]:
     """Where there are no spaces, every two neighbouring characters count as a word."""
     words = set(re.findall(r"\w+", re.sub(_UNSPACED, " ", text.lower()))) - _STOP_WORDS
     return frozenset([*map(_stem, words), *re.findall(f"(?=({_UNSPACED}{{2}}))", text)])

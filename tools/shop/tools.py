@@ -6,7 +6,7 @@ from tools.contracts import Tool, ToolError
 from tools.hand_over import ESCALATE_TO_HUMAN
 from tools.ledger import Ledger
 from tools.refund import Draft, Proposal, dollars
-from tools.shop._account import NO_ACCOUNT, NoArguments, OrderNow, Orders, as_it_stands, listing
+from tools.shop.account import NO_ACCOUNT, NoArguments, OrderNow, Orders, as_it_stands, listing
 from tools.shop.actions import Cancel, Refund
 from tools.shop.policy import REFUND_DAYS, why_not_cancellable, why_not_refundable
 from tools.shop.records import Item, Order, Shop

@@ -19,7 +19,7 @@ BACKPACK = [calls(call("refund_eligibility", {"order_id": "ord_1006", "items": [
 
 
 def gate_for(customer, ledger=None, shop=SHOP):
-    return shop_domain(shop)._gate(Ticket(body="Hello", customer_id=customer), ledger or Ledger())
+    return shop_domain(shop).gate(Ticket(body="Hello", customer_id=customer), ledger or Ledger())
 
 
 def run(customer, steps, reply, ledger=None, body="Please help."):

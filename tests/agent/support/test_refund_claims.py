@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from agent.support.claims import check_reply, false_claim
+from agent.support.claims import false_claim
+from support_extras.released.claims import check_reply
 from tests.helpers import use
 from tests.shop import SHOP, open_gate, propose
 from tools.shop import Shop

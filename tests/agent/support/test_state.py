@@ -7,12 +7,12 @@ import pytest
 
 from agent.conversation import Conversation
 from agent.domain import handle
-from agent.local import transcript
-from agent.local.grammar import endings
 from agent.model import Model
 from agent.support.domain import shop_domain
-from eval._shop import SUITES
-from eval.cases import load_cases
+from eval.built_in import load_cases
+from support_extras.engine import transcript
+from support_extras.engine.grammar import endings
+from support_extras.evals.suites import SUITES
 from tests.helpers import completion, use
 from tests.shop import SHOP
 from tools.ledger import Ledger
@@ -70,7 +70,7 @@ def test_what_follows_from_the_models_thought(customer, body, thought, proposed,
 def test_the_words_of_a_ticket_never_rule_a_thought_out():
     domain = shop_domain(SHOP)
     tickets = [Ticket(body=b, customer_id="cust_001") for b in ("hi", "cancel", "refund it")]
-    first, *rest = (domain.hints(t, domain._gate(t, Ledger()), []) for t in tickets)
+    first, *rest = (domain.hints(t, domain.gate(t, Ledger()), []) for t in tickets)
     assert rest == [first, first] and len(first["thoughts"]) > 10
 
 
@@ -84,7 +84,7 @@ def test_a_chat_confirms_the_order_before_it_acts():
 
 def test_an_error_for_the_model_is_never_offered_as_a_reply():
     domain, ticket = shop_domain(SHOP), Ticket(body="Hello", customer_id="cust_001")
-    gate = domain._gate(ticket, Ledger())
+    gate = domain.gate(ticket, Ledger())
     assert use(gate, "kb_search", query="").startswith("Bad arguments")
     assert "reply" not in domain.hints(ticket, gate, [])["thoughts"][""]
 

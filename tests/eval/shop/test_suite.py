@@ -5,7 +5,8 @@ from functools import partial
 import pytest
 
 from agent.run import Answer
-from eval.cases import PolicyCheck, load_cases
+from eval.built_in import load_cases
+from eval.cases import PolicyCheck
 from eval.runner import run_case
 from tests.helpers import use
 from tests.shop import GOOD_REPLY, SHOP, propose

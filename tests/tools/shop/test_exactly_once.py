@@ -34,7 +34,7 @@ def write_shop(kind, customer="c1", file="shop.json", **prices):
 def ask(ledger, kind, customer="c1", item="lamp", file="shop.json"):
     """Through the shop's real tools. The proposal's id, or None."""
     ticket = Ticket(body="Please", customer_id=customer)
-    gate = shop_domain(file=Path(file))._gate(ticket, ledger)
+    gate = shop_domain(file=Path(file)).gate(ticket, ledger)
     if kind == "cancel":
         gate.execute("cancel_order", '{"order_id": "o1"}')
     for name in ["refund_eligibility", "issue_refund"] * (kind == "refund"):

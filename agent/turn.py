@@ -1,0 +1,86 @@
+"""One turn: the guard, then the loop, then the claim check. It ends in a reply or a hand-over."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from agent import loop
+from agent.loop import Message
+from agent.model.seam import Json, Model, ModelError, TooLong, text_of
+from agent.run import Answer
+from guardrails.claims import NOT_SENT
+from guardrails.gate import Gate
+from tools.ticket import Ticket
+
+if TYPE_CHECKING:
+    from agent.domain import Domain
+
+Watch = Callable[[Message], None]
+
+
+def opening(ticket: Ticket) -> Message:
+    """The ticket as the model reads it. Who wrote it stays with the tools."""
+    order = f"[order {ticket.order_id}] " if ticket.order_id else ""
+    subject = f"[subject: {ticket.subject}] " if ticket.subject else ""
+    return {"role": "user", "content": order + subject + ticket.body}
+
+
+@dataclass
+class Turn:
+    domain: "Domain"
+    model: Model
+    ticket: Ticket
+    gate: Gate
+    answer: Answer  # filled in as it goes, so that an error loses none of the trace
+    watch: Watch
+    run: Callable[..., loop.Finished] = loop.run
+    steps: int = 0
+
+    def take(self) -> Answer:
+        self.gate.earlier_calls = len(self.gate.calls)
+        self.model = replace(self.model, usage=self.answer.usage)
+        try:
+            if reason := self.domain.guard(self.ticket):
+                self.gate.hand_over(reason)
+            else:
+                self.answer.reply = self.checked_reply()
+        except TooLong as error:
+            self.gate.hand_over(f"too_long: {error}")
+        except ModelError as error:
+            self.answer.error = str(error)
+        return self.answer
+
+    def checked_reply(self) -> str:
+        """A reply that fails the claim check gets one more try."""
+        messages = self.answer.messages
+        if not messages:
+            messages.append({"role": "system", "content": self.domain.prompt})
+        messages.append(opening(self.ticket))
+        schemas = [tool.schema() for tool in self.gate.tools]
+        for last_chance in (False, True):
+            left = self.domain.max_steps - self.steps
+            end = self.run(self.ask, list(messages), schemas, self.gate.execute, left, self.keep)
+            if end.stop == "step_limit":
+                self.gate.hand_over(f"step_limit: no reply after {self.steps} steps")
+            if end.stop != "reply":
+                break
+            reply = text_of(end.messages[-1])
+            if not (problem := self.domain.review(reply, self.gate, messages)):
+                return reply
+            if last_chance:
+                self.gate.hand_over(f"false_claim: {problem}")
+            else:
+                self.keep({"role": "user", "content": f"{NOT_SENT} {problem} Try again.)"})
+        return ""
+
+    def ask(self, **request: Any) -> Any:
+        self.answer.steps = self.steps = self.steps + 1
+        return self.model(**request, hints=self.hints)
+
+    def hints(self) -> Json:
+        hints = self.domain.hints(self.ticket, self.gate, self.answer.messages)
+        return {"examples": self.domain.examples} | hints
+
+    def keep(self, message: Message) -> None:
+        self.answer.messages.append(message)
+        self.watch(message)

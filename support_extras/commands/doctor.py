@@ -1,0 +1,41 @@
+"""`support-agent doctor`: one small round trip that finds what is wrong with a set-up."""
+
+import json
+from argparse import Namespace
+from contextlib import suppress
+
+from agent import loop
+from agent.model import SetupError
+from agent.terminal import say
+from support_extras.commands.options import model_from
+from tools.contracts import Arguments, Tool, ToolError, parse_arguments
+from tools.hand_over import HandOver
+
+
+class _Locker(Arguments):
+    number: int
+
+
+def main(options: Namespace) -> int:
+    model = model_from(options)
+    say(f"Checking {model.name}, " + ("on this computer." if model.embedded else "on its server."))
+    tool = Tool("open_locker", "See what is in a locker.", _Locker, HandOver, lambda _: _)
+    messages = [{"role": "user", "content": "Use the open_locker tool: what is in locker 7?"}]
+    message = loop.step(model, messages, [tool.schema()])
+    say("ok: the model answered" + ("" if model.embedded else "; address, key and name are right"))
+    calls = message.get("tool_calls") or []
+    with suppress(ToolError):
+        if calls and all(call["function"]["name"] == tool.name for call in calls):
+            parse_arguments(tool, calls[0]["function"]["arguments"])
+            say("ok: it called a tool, with valid arguments")
+            # Some servers fail only when their own call comes back to them.
+            results = [
+                {"role": "tool", "tool_call_id": c["id"], "content": "A hat."} for c in calls
+            ]
+            loop.step(model, [*messages, message, *results], [tool.schema()])
+            say("ok: it accepted the tool's result")
+            return 0
+    raise SetupError(
+        f"The model cannot call tools: asked to, it sent {json.dumps(message)[:200]}. "
+        "Choose another model, or see docs/providers.md."
+    )

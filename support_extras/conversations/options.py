@@ -1,0 +1,59 @@
+"""The options that `support-eval chat` and `support-eval tau` share."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from agent.model import Json, Model, open_model
+from agent.model.seam import DEFAULT_MODEL
+from agent.options import parameter, positive
+from tools.files import InputError
+
+T = TypeVar("T")
+
+
+def add_customer_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--only", nargs="+", metavar="ID", help="run just these")
+    add("--trials", type=positive, default=1, metavar="N", help="run each N times")
+    add("--jobs", type=positive, default=1, metavar="N", help="how many at once (hosted models)")
+    add("--out", type=Path, metavar="FILE", help="store the results here, or resume them")
+    add("--fail-under", type=int, default=0, metavar="N", help="exit 1 if fewer than N pass")
+    add(
+        "--customer-model",
+        metavar="NAME",
+        help=f"who plays the customer (default: the agent's model; {DEFAULT_MODEL} is embedded)",
+    )
+    add(
+        "--customer-param",
+        action="append",
+        default=[],
+        type=parameter,
+        metavar="NAME=VALUE",
+        help="like --param, which only reaches the agent, for the customer's model",
+    )
+
+
+def customer_from(options: Namespace, agent: Model) -> Model:
+    params = dict(options.customer_param)
+    if options.customer_model:
+        return open_model(options.customer_model, params, options.timeout, options.threads)
+    return replace(agent, params=params)
+
+
+def describe(customer: Model) -> Json:
+    """For the manifest: another customer makes it another test."""
+    return {"customer_model": public_name(customer), "customer_params": customer.params}
+
+
+def public_name(model: Model) -> str:
+    """Results get shared, so they hold no path."""
+    return Path(model.name).name if model.embedded else model.name
+
+
+def only(wanted: list[str] | None, cases: dict[str, T]) -> dict[str, T]:
+    if unknown := set(wanted or []) - set(cases):
+        some = ", ".join(list(cases)[:10]) + ", ..." * (len(cases) > 10)
+        raise InputError(f"--only: there is no {', '.join(sorted(unknown))}. There are: {some}")
+    return {name: case for name, case in cases.items() if name in (wanted or cases)}

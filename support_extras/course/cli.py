@@ -1,0 +1,168 @@
+"""The `support-course` command: start a part, check your work, and watch it run."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from agent.model.seam import DEFAULT_MODEL, SMOLLM2
+from agent.options import exit_status
+from agent.terminal import field, say
+from support_extras.commands.options import add_model_options, model_from
+from support_extras.course.checking import judge
+from support_extras.course.course import DATA, PROGRAM, ROOT, WORK, Part, all_parts
+from support_extras.course.demos import Demo
+from support_extras.course.program import ProgramDemo
+from support_extras.course.server import add_serve
+from support_extras.course.server.replay import Replay
+from tools.files import InputError
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser("support-course", description="Build a support agent, part by part.")
+    top.set_defaults(command=show_progress, work=WORK)
+    commands = top.add_subparsers(metavar="COMMAND")
+
+    def command(name: str, function: Callable[[Namespace], int], about: str) -> ArgumentParser:
+        sub = commands.add_parser(name, help=about, description=about)
+        sub.set_defaults(command=function)
+        if name != "list":
+            sub.add_argument("part", metavar="N", help="the part's number")
+        sub.add_argument("--work", type=Path, default=WORK, help=f"your folder (default: {WORK})")
+        return sub
+
+    command("list", show_progress, "show your progress and the next step (the default)")
+    command("start", start, "put what a part starts from into your folder")
+    checker = command("check", check, "check your work; needs no model")
+    checker.add_argument("piece", nargs="?", default="", help="one piece only, such as gate")
+    checker.add_argument("--solution", action="store_true", help="check the reference instead")
+    shower = command("demo", demo, "run a part's demo, from recordings unless told otherwise")
+    shower.add_argument("--solution", action="store_true", help="run the reference instead")
+    shower.add_argument("--live", action="store_true", help="ask the model, as --model does too")
+    add_model_options(shower)
+    shower.set_defaults(default_model=shower.get_default("model"), model=None)
+    add_serve(commands.add_parser("serve", help="serve a model to your program, with no key"))
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(argv)
+    return exit_status(lambda: options.command(options))
+
+
+def show_progress(options: Namespace) -> int:
+    parts, work = list(all_parts().values()), options.work
+    with ThreadPoolExecutor(4) as pool:  # nothing is stored: the files are checked afresh
+        passes = pool.map(lambda p: any(judge(p, f).solved for f in p.work_files(work)), parts)
+    done = [part for part, passed in zip(parts, passes, strict=True) if passed]
+    judged = [part for part in parts if part.work_files(work)]
+    for part in [part for part in judged if part.grows and part not in done][1:]:
+        if part.work_files(work) == [work / PROGRAM]:  # it is at one part at a time
+            judged.remove(part)
+    for part in parts:
+        state = "done" if part in done else "started" if part in judged else ""
+        say(f"{state:<9}{part.title}", "green" if part in done else "")
+    # A latecomer goes on from where they joined.
+    joined = min((part.number for part in judged), default=0)
+    left = sorted((p for p in parts if p not in done), key=lambda part: part.number < joined)
+    verb = "check" if left and left[0] in judged and not left[0].grows else "start"
+    say(f"\nNext: {_command(verb, left[0], options)}" if left else "\nEvery part is done.")
+    return 0
+
+
+def start(options: Namespace) -> int:
+    part = find_part(options.part)
+    path = part.work_file(options.work)
+    options.work.mkdir(parents=True, exist_ok=True)
+    parts, before = all_parts(), all_parts().get(part.number - 1)
+    sources = {path: (before and before.solution) if part.grows else part.folder / "starter.py"}
+    note = f" (our program as part {part.number - 1} left it)" * bool(part.grows and before)
+    note = " (already there, and left as it is)" if path.exists() else note
+    if part.grows or part.extends:  # all the data at once, so that no later part lacks any
+        given = [parts[7].folder / name for name in (PROGRAM, *DATA)]
+        given += part.folder.glob(f"{part.number}_*")
+        sources = {options.work / file.name: file for file in given} | sources
+    for target, source in sources.items():
+        if not target.exists():
+            target.write_bytes(source.read_bytes() if source else b"")
+    say(part.title, "bold")
+    field("Read", _shown(part.lesson))
+    field("Edit", f"{path}{note}")
+    field("Then", _command("check", part, options))
+    return 0
+
+
+def check(options: Namespace) -> int:
+    part = find_part(options.part)
+    paths = [part.solution] if options.solution else part.work_files(options.work)
+    if not paths:
+        _say_missing(part, options)
+    return max((_check(part, path, options) for path in paths), default=1)
+
+
+def _check(part: Part, path: Path, options: Namespace) -> int:
+    if (verdict := judge(part, path, piece=options.piece)).unavailable:
+        raise InputError(verdict.unavailable)
+    for title in verdict.passed:
+        field("ok", title, "green")
+    if not verdict.solved:
+        field("not yet", verdict.failed, "bold red")
+        for label, text in verdict.notes.items():
+            field(label, text)
+        say(f"\n{len(verdict.passed)} of {verdict.total} checks pass. Edit {path} and check again.")
+    elif options.piece:
+        say(f"\nThat piece passes. Check the whole part: {_command('check', part, options)}")
+    elif options.solution and (part.grows or part.extends):
+        say(f"\nThe reference passes. Read it here: {_shown(path)}")
+    elif options.solution:
+        say("\nThe reference passes. Read it here:")
+        solution = part.load("solution")
+        for name in solution.__all__:
+            code = getattr(solution, name).__code__
+            say(f"  {name}: {_shown(Path(code.co_filename))}, line {code.co_firstlineno}")
+    elif part.grows and path.name != PROGRAM:
+        say(f"\n{path} passes. Parts 1 to 7 now grow one program, and `start` begins it.")
+    else:
+        say(f"\nPart {part.number} is done. See your code run: {_command('demo', part, options)}")
+    return int(not verdict.solved)
+
+
+def demo(options: Namespace) -> int:
+    part = find_part(options.part)
+    live = options.live or options.model  # AGENT_MODEL alone must not run up a bill
+    if options.param and not live:
+        raise InputError("--param goes with --live or --model; a recording cannot change.")
+    options.model = options.model or options.default_model
+    served = part.grows or part.extends
+    model = model_from(options, DEFAULT_MODEL if served else SMOLLM2) if live else None
+    if served:
+        path = part.solution if options.solution else part.work_file(options.work)
+        if path.is_file():
+            return ProgramDemo(part, path, Replay(model, replayed=not live)).run()
+        _say_missing(part, options)
+        say(f"To watch ours: support-course demo {part.number} --solution")
+        return 0
+    Demo(part, None if options.solution else options.work, model).run()
+    return 0
+
+
+def find_part(text: str) -> Part:
+    """'4', '04' and '04_the_loop' are one part."""
+    for part in (parts := all_parts()).values():
+        if text in (str(part.number), part.folder.name[:2], part.folder.name):
+            return part
+    raise InputError(f"There is no part {text!r}. Choose from {', '.join(map(str, parts))}.")
+
+
+def _say_missing(part: Part, options: Namespace) -> None:
+    start = _command("start", part, options)
+    say(f"There is no {part.work_file(options.work)} yet. Begin with: {start}")
+
+
+def _command(name: str, part: Part, options: Namespace) -> str:
+    where = "" if options.work == WORK else f' --work "{options.work}"'
+    return f"support-course {name} {part.number}{where}"
+
+
+def _shown(path: Path) -> str:
+    return str(path.relative_to(ROOT) if Path.cwd() == ROOT else path)

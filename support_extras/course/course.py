@@ -1,0 +1,90 @@
+"""The parts of the course. A part is a folder named NN_name; parts/README.md lists its files."""
+
+import sys
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from tools.files import InputError
+
+ROOT = Path(__file__).parents[2]
+HERE = ROOT / "parts"
+WORK = Path("course-work")
+PROGRAM = "agent.py"
+DATA = ("shop.json", "prompt.txt", "cases.json", "everyday.json")
+
+
+@dataclass(frozen=True)
+class Part:
+    folder: Path
+
+    @property
+    def number(self) -> int:
+        return int(self.folder.name[:2])
+
+    @property
+    def lesson(self) -> Path:
+        return self.folder / "README.md"
+
+    @property
+    def title(self) -> str:
+        """The lesson's first line, such as 'Part 4: The loop'."""
+        return self.lesson.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+
+    @property
+    def grows(self) -> bool:
+        """Parts 1 to 7 grow one program. Each later part is an exercise in a file of its own."""
+        return (self.folder / PROGRAM).is_file()
+
+    @property
+    def extends(self) -> bool:
+        """From part 11 on, that file imports the program."""
+        return self.number >= 11
+
+    @property
+    def solution(self) -> Path:
+        return self.folder / (PROGRAM if self.grows else "solution.py")
+
+    def work_file(self, work: Path) -> Path:
+        return work / (PROGRAM if self.grows else f"{self.folder.name}.py")
+
+    def work_files(self, work: Path) -> list[Path]:
+        """Those that exist. In release 0.1, every part had a file of its own."""
+        return sorted(filter(Path.is_file, {self.work_file(work), work / f"{self.folder.name}.py"}))
+
+    def load(self, name: str) -> ModuleType:
+        """One of its files, imported only now: a part that cannot load stops no other."""
+        try:
+            return import_module(f"parts.{self.folder.name}.{name}")
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"Part {self.number} needs {error.name}, which is not installed; see its lesson."
+            ) from None
+
+    def open(self, path: Path) -> ModuleType:
+        """While an extension loads, `agent` means the learner's program, and not our package."""
+        ours = import_module("agent")
+        if self.extends:
+            beside = all_parts()[7].solution if path == self.solution else path.with_name(PROGRAM)
+            sys.modules["agent"] = load_work(beside)
+        try:
+            return load_work(path)
+        finally:
+            sys.modules["agent"] = ours
+
+
+def all_parts() -> dict[int, Part]:
+    """A folder that lacks one of its files is not a part yet."""
+    parts = map(Part, sorted(HERE.glob("[0-9][0-9]_*")))
+    needed = ("README.md", "checks.py", "demo.py")
+    return {p.number: p for p in parts if all((p.folder / name).is_file() for name in needed)}
+
+
+def load_work(path: Path) -> ModuleType:
+    """A learner's file, under a private name and with no stale bytecode left beside it."""
+    module = ModuleType(f"_course_work_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module

@@ -1,0 +1,133 @@
+"""Runs a GGUF model with llama.cpp, inside this process."""
+
+import json
+import os
+import secrets
+import signal
+import sys
+import threading
+from contextlib import closing
+from functools import cache
+from hashlib import sha256
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+from agent.model.seam import EMBEDDED_MODELS, Json, ModelError, SetupError, TooLong
+from agent.model.wire import clean_reply
+from support_extras.engine import transcript
+from support_extras.engine.download import cache_folder, model_file
+from support_extras.engine.grammar import endings, grammar_for
+
+# The threads wait for each other many times a token, by spinning. Beside a busy program that takes
+# the core from the very thread they wait for, so they give up sooner. OpenMP reads this on import.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+import xllamacpp  # noqa: E402
+
+CONTEXT_TOKENS = 8192
+_NOT_SETTINGS = ("model", "messages", "tools", "examples", "allowed", "thoughts")
+_one_at_a_time = threading.Lock()
+
+
+def complete(request: Json, threads: int | None = None) -> Json:
+    settings = {"temperature": 0, "max_tokens": 400}
+    settings |= {key: value for key, value in request.items() if key not in _NOT_SETTINGS}
+    filled_in = endings(request)
+    if "" in filled_in:  # only one step is allowed, so the model could write nothing else
+        unused = {"prompt_tokens": 0, "completion_tokens": 0}
+        return _as_chat(filled_in[""], {"usage": unused}, request)
+    with _one_at_a_time:
+        engine = _start(request["model"], threads)
+        if not request.get("tools"):  # plain chat: the model's own template will do
+            reply = engine.post(
+                "/v1/chat/completions", settings | {"messages": request["messages"]}
+            )
+            return clean_reply(reply, request)
+        engine.prime(transcript.fixed_prompt(request))
+        prompt, grammar = transcript.render(request), grammar_for(request)
+        reply = engine.post("/v1/completions", settings | {"prompt": prompt, "grammar": grammar})
+    [choice] = reply["choices"]
+    if choice["finish_reason"] != "length":
+        return _as_chat(filled_in.get(choice["text"], choice["text"]), reply, request)
+    if reply["usage"]["total_tokens"] >= CONTEXT_TOKENS:
+        raise TooLong("The conversation filled the embedded model's context.")
+    return clean_reply(reply, request)
+
+
+def _as_chat(text: str, reply: Json, request: Json) -> Json:
+    choice = {"finish_reason": "stop", "message": transcript.parse(text, request)}
+    return clean_reply(reply | {"choices": [choice]}, request)
+
+
+class Engine:
+    def __init__(self, path: Path, threads: int | None = None) -> None:
+        self._path, self._primed = path, ""
+        self._key = secrets.token_hex(16)  # the engine always listens on a loopback port
+        params = xllamacpp.CommonParams()
+        params.model.path = str(path)
+        params.api_keys = [self._key]
+        params.slot_save_path = f"{cache_folder()}{os.sep}"
+        params.n_ctx, params.n_parallel, params.verbosity = CONTEXT_TOKENS, 1, 0
+        # By itself llama.cpp counts the machine's cores, even those that this process may not use.
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+        if threads := threads or (usable if usable != os.cpu_count() else None):
+            params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
+        params.cache_ram_mib = 2048  # keeps earlier prompts, for two roles that take turns
+        params.flash_attn_type = 0  # on a CPU it more than doubles the time for each output token
+        # Much of a step repeats earlier text. Guessing that it will, and checking several guessed
+        # tokens at once, is faster than writing them one by one and picks the same tokens.
+        guess = xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
+        params.speculative.types = [guess]
+        params.speculative.ngram_simple.size_n = 3
+        params.speculative.ngram_simple.size_m = 7
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            self._server = xllamacpp.Server(params)
+        except RuntimeError as error:
+            raise SetupError(f"Cannot load {path} as a GGUF model: {error}") from None
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in handlers.items():  # llama.cpp takes Ctrl-C for itself
+                signal.signal(number, handler)
+
+    def post(self, route: str, body: Json) -> Json:
+        """Over the port and not through the bindings, which Ctrl-C cannot interrupt."""
+        address = self._server.listening_address.removeprefix("http://")
+        try:
+            with closing(HTTPConnection(address)) as connection:
+                headers = {"Authorization": f"Bearer {self._key}"}
+                connection.request("POST", route, json.dumps(body), headers)
+                reply: Json = json.load(connection.getresponse())
+        except (OSError, HTTPException, ValueError) as error:
+            raise ModelError(f"The embedded model stopped answering: {error}") from None
+        if failure := reply.get("error"):
+            too_long = failure.get("type") == "exceed_context_size_error"
+            cause = failure["message"].removesuffix(", try increasing it")  # no option does that
+            raise (TooLong if too_long else ModelError)(f"Embedded model: {cause}")
+        return reply
+
+    def prime(self, prompt: str) -> None:
+        """Reading the fixed prompt can take a minute, so what that leaves is kept on disk."""
+        if prompt == self._primed:
+            return
+        source = f"{xllamacpp.__version__} {self._path} {self._path.stat().st_mtime} {prompt}"
+        saved = cache_folder() / f"{sha256(source.encode()).hexdigest()[:16]}.prompt"
+        try:
+            self.post("/slots/0?action=restore", {"filename": saved.name})
+            saved.touch()
+        except ModelError:
+            print(
+                "The model is reading its instructions (once; a minute or more).", file=sys.stderr
+            )
+            self.post("/v1/completions", {"prompt": prompt, "max_tokens": 1})
+            self.post("/slots/0?action=save", {"filename": saved.name})
+            by_age = sorted(cache_folder().glob("*.prompt"), key=os.path.getmtime)
+            for old in by_age[:-8]:  # up to about 400 MB each
+                old.unlink(missing_ok=True)
+        self._primed = prompt
+
+
+@cache
+def _start(name: str, threads: int | None) -> Engine:
+    path = model_file(name) if name in EMBEDDED_MODELS else Path(name).expanduser().resolve()
+    if not path.is_file():
+        raise SetupError(f"There is no model file {path}. Check --model.")
+    return Engine(path, threads)

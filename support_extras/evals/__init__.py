@@ -1,0 +1,1 @@
+"""The full `support-eval` command: suites, trials, recordings and result files."""

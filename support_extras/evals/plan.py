@@ -1,0 +1,29 @@
+"""The manifest that says what an eval will run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from agent.domain import Domain
+from agent.model import Model
+from support_extras.evals.results import Manifest, code_version, digest
+from tools.ticket import Ticket
+
+
+def plan(model: Model, domain: Domain, cases: Mapping[str, BaseModel], **more: Any) -> Manifest:
+    name, read = model.name, [domain.prompt, ""]
+    if model.embedded:
+        name, read = Path(name).name, [domain.prompt, domain.examples]  # results get shared
+    ticket = getattr(next(iter(cases.values()), None), "ticket", Ticket(body="any"))
+    return Manifest(
+        model=name,
+        domain=domain.name,
+        params=model.params,
+        prompt_hash=digest(read),
+        tools_hash=digest(domain.schemas(ticket)),
+        # Without defaults, so that a new optional field does not set old runs apart.
+        cases={name: digest(c.model_dump(exclude_defaults=True)) for name, c in cases.items()},
+        code_version=code_version(),
+    ).model_copy(update=more)

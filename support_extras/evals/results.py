@@ -1,0 +1,133 @@
+"""A result file: JSON Lines, with a manifest first and then one result a line.
+
+Results are appended as they finish, so an interrupted run loses nothing and can resume.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from contextvars import ContextVar
+from hashlib import sha256
+from pathlib import Path
+
+from pydantic import BaseModel, PositiveInt
+
+from agent.model import Json
+from agent.terminal import warn
+from eval.runner import Result
+from support_extras.commands.batch import in_order
+from tools.files import InputError, check_version, reading, validate
+from tools.storing import append_line, locked, replace_text
+
+FORMAT_VERSION = 1
+# Told of each new result before it is stored. `--record` sets it, to keep that trial's replies.
+on_result: ContextVar[Callable[[Result], None]] = ContextVar("on_result", default=lambda _: None)
+
+
+class Manifest(BaseModel):
+    """What was run, and how."""
+
+    model: str
+    domain: str = ""  # none is the agent of release 0.1
+    params: Json = {}
+    prompt_hash: str = ""
+    tools_hash: str = ""
+    shop_hash: str = ""
+    cases: dict[str, str]  # each planned case's id and hash
+    settings: Json = {}  # whatever else sets this run apart, such as another agent
+    source: str = "live"  # or "recordings"; each call's usage says if it really was replayed
+    trials: PositiveInt = 1
+    jobs: PositiveInt = 1
+    code_version: str = ""  # several, joined by "+", if the code changed before a run resumed
+
+
+def digest(value: object) -> str:
+    return sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
+def code_version() -> str:
+    """A hash of the agent's and the grader's source, which needs no commit to tell two apart."""
+    root = Path(__file__).parents[2]
+    files = [f for name in ("agent", "guardrails", "tools") for f in (root / name).rglob("*.py")]
+    files += [
+        f for name in ("engine", "released") for f in root.glob(f"support_extras/{name}/*.py")
+    ]
+    files += [root / "eval" / "checks.py", root / "eval" / "runner.py"]
+    return digest(sorted(file.read_text(encoding="utf-8") for file in files))
+
+
+def read_results(path: Path) -> tuple[Manifest, list[Result]]:
+    with reading(path), path.open("rb") as file:
+        rows = _rows(file, path)
+        _, header = next(rows, ("", None))
+        if not isinstance(header, dict) or "manifest" not in header:
+            raise InputError(f"{path}: not a result file of support-eval.")
+        check_version(path, header.get("version"), FORMAT_VERSION)
+        manifest = validate(Manifest, header["manifest"], str(path))
+        results: dict[tuple[str, int], Result] = {}
+        for where, row in rows:
+            result = validate(Result, row, where)
+            if result.case_id not in manifest.cases or result.trial not in range(manifest.trials):
+                raise InputError(f"{where}: the manifest plans no such trial of {result.case_id}.")
+            if results.setdefault((result.case_id, result.trial), result) is not result:
+                raise InputError(f"{where}: this trial of {result.case_id} is there twice.")
+    return manifest, list(results.values())
+
+
+def run_trials(
+    run_one: Callable[[str, int], Result], manifest: Manifest, out: Path | None = None
+) -> Iterator[Result]:
+    """Every trial of every case in the manifest. Those already in `out` are not run again."""
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+    with locked(out) if out else nullcontext():
+        yield from _trials(run_one, manifest, out)
+
+
+def _trials(
+    run_one: Callable[[str, int], Result], manifest: Manifest, out: Path | None
+) -> Iterator[Result]:
+    stored: list[Result] = []
+    if out and out.exists() and out.stat().st_size:
+        old, stored = read_results(out)
+        manifest = _continued(old, manifest, out)
+        warn(f"Resuming {out}: {len(stored)} results are kept and not run again.")
+    done = {(result.trial, result.case_id) for result in stored}
+    planned = ((trial, name) for trial in range(manifest.trials) for name in manifest.cases)
+    left = (job for job in planned if job not in done)
+    yield from stored
+    if out and len(stored) < manifest.trials * len(manifest.cases):
+        if "+" in manifest.code_version:
+            warn(f"{out} mixes versions of the code. For a fresh run, use another --out.")
+        _write(out, manifest, stored)
+    for result in in_order(lambda job: run_one(job[1], job[0]), left, manifest.jobs):
+        on_result.get()(result)
+        if out:
+            append_line(out, result.model_dump_json())
+        yield result
+
+
+def _continued(old: Manifest, new: Manifest, out: Path) -> Manifest:
+    """A run may go on with more trials, other concurrency or newer code, and with nothing else."""
+    was, now = old.model_dump(mode="json"), new.model_dump(mode="json")
+    changed = [k for k in was if was[k] != now[k] and k not in ("trials", "jobs", "code_version")]
+    if changed := changed + ["trials"] * (new.trials < old.trials):
+        raise InputError(f"{out} holds a run with other {', '.join(changed)}. Use another --out.")
+    versions = "+".join(dict.fromkeys([*old.code_version.split("+"), new.code_version]))
+    return new.model_copy(update={"code_version": versions, "jobs": max(old.jobs, new.jobs)})
+
+
+def _write(out: Path, manifest: Manifest, results: Sequence[Result]) -> None:
+    header = json.dumps({"version": FORMAT_VERSION, "manifest": manifest.model_dump(mode="json")})
+    lines = [header, *(result.model_dump_json() for result in results)]
+    replace_text(out, "".join(line + "\n" for line in lines))
+
+
+def _rows(lines: Iterable[bytes], path: Path) -> Iterator[tuple[str, object]]:
+    for number, line in enumerate(lines, 1):
+        try:
+            if text := line.decode("utf-8-sig").strip():
+                yield f"{path}, line {number}", json.loads(text)
+        except ValueError as error:
+            if line.endswith(b"\n"):  # or else the run was killed while writing this last line
+                raise InputError(f"{path}, line {number}: not valid JSON: {error}") from None

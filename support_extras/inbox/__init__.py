@@ -1,0 +1,39 @@
+"""The tickets that a command was given, in files or as `--text`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from agent.domain import Domain
+from agent.terminal import warn
+from support_extras.inbox._fields import Skipped
+from support_extras.inbox.tickets import read_tickets
+from tools.files import InputError, validate
+from tools.ticket import Ticket
+
+
+class Inbox:
+    """A bad ticket is reported, and the rest go on."""
+
+    def __init__(self, options: Namespace, domain: Domain | None = None) -> None:
+        if bool(options.files) == (options.text is not None):
+            raise InputError('Give either ticket files or --text "...".')
+        if options.files and (options.customer or options.order):
+            raise InputError("--customer and --order go with --text; a file names its own.")
+        self.options, self.had_bad_input = options, False
+        self.knows = domain.knows if domain else lambda customer_id: True
+
+    def __iter__(self) -> Iterator[Ticket]:
+        options = self.options
+        if options.text is not None:
+            typed = dict(body=options.text, customer_id=options.customer, order_id=options.order)
+            yield validate(Ticket, typed, "--text")
+        for path in options.files:
+            for ticket in read_tickets(path, self.knows):
+                if isinstance(ticket, Skipped):
+                    warn(f"note: {ticket}")
+                    continue
+                if isinstance(ticket, InputError):
+                    warn(f"error: {ticket}")
+                    self.had_bad_input = True
+                else:
+                    yield ticket

@@ -1,0 +1,1 @@
+"""Tools from another program, over the Model Context Protocol. Import from `tools.mcp`."""

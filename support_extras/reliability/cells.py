@@ -1,0 +1,75 @@
+"""The experiment's table, from its result files, however far each cell has got."""
+
+from pathlib import Path
+
+from support_extras.reliability.compare import difference, difference_cells, require_same_tasks
+from support_extras.reliability.load import read
+from support_extras.reliability.report import report
+from support_extras.reliability.study import Study
+from support_extras.reliability.tables import Table, with_interval
+from tools.files import InputError
+
+CELLS = ("state-kept", "state-dropped", "bare-kept", "bare-dropped")
+
+# Each changes one thing: from the first cell to the second.
+EFFECTS = {
+    "state, if kept": ("bare-kept", "state-kept"),
+    "state, if dropped": ("bare-dropped", "state-dropped"),
+    "reasoning, with state": ("state-dropped", "state-kept"),
+    "reasoning, if bare": ("bare-dropped", "bare-kept"),
+}
+
+
+def read_cells(folder: Path) -> dict[str, Study]:
+    files = {cell: folder / f"{cell}.jsonl" for cell in CELLS}
+    cells = {cell: read(file) for cell, file in files.items() if file.exists()}
+    for key in "model", "params", "prompt_hash", "tools_hash", "shop_hash":
+        if len({str(study.manifest.get(key)) for study in cells.values()}) > 1:
+            raise InputError(f"{folder}: the cells differ in {key}, so they are no experiment.")
+    return cells
+
+
+def tables(cells: dict[str, Study]) -> list[Table]:
+    # The easy cases come first, so a cell that has not been through them all would look too good.
+    ready = {cell: s for cell, s in cells.items() if s.trials and len(s.by_task) == len(s.planned)}
+    return [_scores(cells, ready), _effects(ready)]
+
+
+def _scores(cells: dict[str, Study], ready: dict[str, Study]) -> Table:
+    reports = {cell: report(study) for cell, study in ready.items()}
+    rows: dict[str, dict[str, str]] = {"trials": {}}
+    for cell, study in cells.items():
+        rows["trials"][cell] = f"{len(study.trials)} of {study.planned_trials * len(study.planned)}"
+    for cell, figures in reports.items():
+        for k, value in figures["pass_k"].items():
+            rows.setdefault(f"Pass^{k}", {})[cell] = with_interval(value, figures["intervals"][k])
+    for cell, figures in reports.items():
+        rows.setdefault("errors", {})[cell] = str(figures["errors"])
+        for key, form in ("steps", ".1f"), ("cost", ".5f"):
+            value = figures["per_trial"][key]["value"]
+            rows.setdefault(key, {})[cell] = "unknown" if value is None else f"{value:{form}}"
+    about = {
+        f"{s.manifest.get('model')}, {s.manifest.get('source')}, on {len(s.planned)} cases."
+        for s in cells.values()
+    }
+    notes = [*sorted(about), "Intervals are 95%. Steps and cost (default prices) are for a trial."]
+    if len(ready) < len(CELLS) or any(s.most_k < s.planned_trials for s in ready.values()):
+        notes.append("Unfinished: a cell has a Pass^k once each of its cases has k trials.")
+    return Table(
+        ["Cell", *CELLS],
+        [[label, *(row.get(cell, "-") for cell in CELLS)] for label, row in rows.items()],
+        notes,
+    )
+
+
+def _effects(ready: dict[str, Study]) -> Table:
+    rows = []
+    for effect, pair in EFFECTS.items():
+        if set(pair) <= set(ready):
+            a, b = (ready[cell] for cell in pair)
+            require_same_tasks(a, b)
+            for k in sorted({1, min(a.most_k, b.most_k)}):
+                rows.append([effect, f"Pass^{k}", *difference_cells(difference(a, b, k))])
+    notes = [] if rows else ["No two cells can be compared yet."]
+    notes.append("A gain is state minus bare, or kept minus dropped, paired by case.")
+    return Table(["Effect of", "on", "Gain", "95% interval", ""], rows, notes)

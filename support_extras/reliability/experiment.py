@@ -1,0 +1,81 @@
+"""`support-eval experiment`: reasoning passed back or dropped, with and without decision state."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
+from math import inf
+from pathlib import Path
+from time import monotonic
+
+from agent.model.seam import SMOLLM2
+from agent.options import positive
+from agent.terminal import warn
+from eval.runner import Result, run_case
+from eval.score import describe
+from support_extras.commands.options import add_model_options, model_from
+from support_extras.evals.cli import add_case_options
+from support_extras.evals.results import run_trials
+from support_extras.evals.suites import chosen_cases, manifest_for
+from support_extras.reliability.cells import CELLS, read_cells, tables
+from support_extras.reliability.harness import drop_reasoning, harness
+from support_extras.reliability.tables import show
+from tools.files import InputError
+from tools.shop import load_shop
+from tools.shop.tools import support_tools
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = ArgumentParser(
+        "support-eval experiment",
+        description="Run release 0.1's agent live in four cells: with decision state or bare, "
+        "and with the model's reasoning kept or dropped. The same command again resumes.",
+    )
+    add = parser.add_argument
+    add("--out", type=Path, default=Path("experiment"), metavar="DIR", help="one file a cell")
+    add("--trials", type=positive, default=4, metavar="N", help="trials a cell (default: 4)")
+    add("--cell", choices=CELLS, help="run just this cell")
+    add("--minutes", type=positive, default=inf, metavar="N", help="pause after about this long")
+    add("--show", action="store_true", help="run nothing, and print the table so far")
+    add_case_options(parser)
+    add_model_options(parser)
+    options = parser.parse_args(argv)
+    status = 0 if options.show else run(options)
+    if not (cells := read_cells(options.out)):
+        raise InputError(f"{options.out} holds no experiment. Check --out.")
+    show(tables(cells))
+    return status
+
+
+def run(options: Namespace) -> int:
+    shop, model = load_shop(options.shop), model_from(options, SMOLLM2)
+    cases = chosen_cases(options, shop)
+
+    def results_of(cell: str) -> Iterator[Result]:
+        loop, reasoning = cell.split("-")
+        chosen = drop_reasoning(model) if reasoning == "dropped" else model
+
+        def run_one(name: str, trial: int) -> Result:
+            agent = harness(chosen.sampled(trial), shop, use_state=loop == "state")
+            result = run_case(cases[name], agent, partial(support_tools, shop), trial)
+            warn(f"{cell}: {describe(result, show_trial=True)[0]}")
+            return result
+
+        settings = {"harness": loop, "reasoning": reasoning}
+        manifest = manifest_for(
+            model.sampled(0), shop, cases, trials=options.trials, settings=settings
+        )
+        return run_trials(run_one, manifest, options.out / f"{cell}.jsonl")
+
+    # One trial of each cell before the next of any, so that a run cut short is still balanced.
+    # Each stream gives its stored results first, and runs a case only when asked for more.
+    streams = [results_of(cell) for cell in CELLS if options.cell in (None, cell)]
+    deadline, had_error = monotonic() + 60 * options.minutes, False
+    for _trial, stream, _case in product(range(options.trials), streams, cases):
+        if monotonic() > deadline:
+            warn("Paused. The same command again goes on from here.")
+            break
+        had_error |= next(stream).run.outcome == "error"
+    else:
+        warn(f"Finished. The results are in {options.out}.")
+    return int(had_error)

@@ -1,0 +1,136 @@
+"""From a path to a study. What a file holds decides how it is read, whatever its name."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from agent.model import text_of
+from eval.runner import Result
+from support_extras.evals.results import read_results
+from support_extras.reliability.failures import class_of
+from support_extras.reliability.study import Study, Trace, Trial, trace_of
+from support_extras.reliability.taubench import read_tau2, read_v1
+from tools.files import InputError, read_json, reading
+
+
+def load(path: Path) -> Study:
+    study = read(path)
+    if not study.trials:
+        raise InputError(f"{path}: holds no trial that was finished and graded.")
+    return study
+
+
+def read(path: Path) -> Study:
+    if (path / "simulations").is_dir():
+        path /= "results.json"
+    if path.is_dir():
+        return _pooled(path)
+    try:
+        return _ours(path) if _is_ours(path) else _theirs(path)
+    except ValidationError as error:  # deep inside a trace
+        first = error.errors()[0]
+        where = ", ".join(map(str, [path, error.title.lstrip("_").lower(), *first["loc"]]))
+        raise InputError(f"{where}: {first['msg']}") from None
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: a field is missing or of the wrong kind: {error!r}") from None
+
+
+def _is_ours(path: Path) -> bool:
+    with reading(path), path.open("rb") as file, suppress(ValueError, TypeError):
+        lines = (line.decode("utf-8-sig").strip() for line in file)
+        return "manifest" in json.loads(next(filter(None, lines), ""))
+    return False
+
+
+def _theirs(path: Path) -> Study:
+    data = read_json(path)
+    if isinstance(data, list):
+        return read_v1(data, str(path))
+    if isinstance(data, dict) and not data.get("simulations") and "tasks" in data:
+        # τ³ can keep each simulation in a file of its own.
+        data["simulations"] = list(map(read_json, sorted(path.parent.glob("simulations/*.json"))))
+    if isinstance(data, dict) and "simulations" in data:
+        return read_tau2(data, str(path))
+    raise InputError(f"{path}: not a result file of support-eval, tau-bench or tau2-bench.")
+
+
+def _ours(path: Path) -> Study:
+    manifest, results = read_results(path)
+    # GAIA withholds some answers. Such a trial has not passed, but has failed no check either.
+    ungraded = {r.case_id for r in results if r.not_checked and not (r.passed or r.failures)}
+    results = [result for result in results if result.case_id not in ungraded]
+    planned = {task: hashed for task, hashed in manifest.cases.items() if task not in ungraded}
+    usage = [call for result in results for call in result.run.usage]
+    notes = []
+    if replayed := sum(call.replayed for call in usage):
+        notes.append(f"replayed: {replayed} of {len(usage)} replies took no model's time")
+    if manifest.jobs > 1:
+        notes.append(f"concurrent: {manifest.jobs} trials at once may have slowed each other")
+    if "customer_model" in manifest.settings:
+        notes.append("the simulated customer's time is included")
+    fields = manifest.model_dump(exclude={"cases", "settings"})
+    about = {"format": "support-eval"} | fields
+    about |= {f"settings.{k}" if k in about else k: v for k, v in manifest.settings.items()}
+    trials = [_trial(result, manifest.settings.get("agent") != "planner") for result in results]
+    return Study(about, planned, trials, manifest.trials, notes, len(ungraded))
+
+
+def _trial(result: Result, steps_are_model_calls: bool) -> Trial:
+    run = result.run
+    rounds = sum(bool(message.get("tool_calls")) for message in run.messages)
+    return Trial(
+        task=result.case_id,
+        number=result.trial,
+        group=result.bucket,
+        failure=class_of(result),
+        failed_checks=list(map(str, result.failures)),
+        trace=_trace(result),
+        steps=run.steps,
+        tool_rounds=rounds if run.messages or run.steps == 0 else None,
+        usage=run.usage,
+        seconds=result.seconds,
+        steps_are_model_calls=steps_are_model_calls,
+    )
+
+
+def _trace(result: Result) -> Trace:
+    run = result.run
+    trace = trace_of(run.messages)
+    if not trace:  # the guard fired, or the agent keeps its messages to itself
+        trace = [("User", run.ticket.text)]
+        for call in run.calls:
+            trace += [
+                ("Action", f"{call.name} {call.arguments}"),
+                ("Observation", call.observation),
+            ]
+    if run.reply and not (run.messages and text_of(run.messages[-1]) == run.reply):
+        trace.append(("Reply", run.reply))
+    trace.append(("Outcome", f"{run.outcome} ({run.reason})" if run.reason else run.outcome))
+    return trace + [("Not checked", note) for note in result.not_checked]
+
+
+def _pooled(folder: Path) -> Study:
+    """τ² writes a file for each domain, and numbers the tasks of each from 0."""
+    studies: dict[str, Study] = {}
+    for file in sorted(folder.glob("*.json")):
+        study = load(file)
+        domain = study.manifest.get("domain") or file.stem
+        if studies.setdefault(domain, study) is not study:
+            raise InputError(f"{folder}: holds two runs of {domain}. Name one file.")
+    if not studies:
+        raise InputError(f"{folder}: holds no .json result of tau-bench. Name one file.")
+    manifest = {}
+    for key in dict.fromkeys(key for study in studies.values() for key in study.manifest):
+        first, *others = values = [study.manifest.get(key) for study in studies.values()]
+        manifest[key] = first if all(other == first for other in others) else values
+    each = studies.items()
+    return Study(
+        manifest,
+        {f"{d}/{task}": hashed for d, study in each for task, hashed in study.planned.items()},
+        [replace(t, task=f"{d}/{t.task}", group=d) for d, study in each for t in study.trials],
+        max(study.planned_trials for study in studies.values()),
+        list(dict.fromkeys(note for study in studies.values() for note in study.timing_notes)),
+    )

@@ -1,0 +1,314 @@
+"""A domain on an MCP server's tools. Each server is a real process, and each model is scripted."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("mcp")
+
+from agent.domain import Domain, handle
+from guardrails.approval import Refused, deny
+from support_extras.commands import main
+from tests.helpers import ROOT, call, calls, says, scripted, start, use
+from tools.files import InputError
+from tools.mcp import McpServer
+from tools.ticket import Ticket
+
+COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
+TICKET = Ticket(body="Hello.", customer_id="u_1")
+NOTE = {"user": "u_1", "text": "hi"}
+
+
+@pytest.fixture
+def serve(ledger):
+    made = []
+
+    def serve(name="notes", command=COMMAND, **options):
+        made.append(McpServer(name, command, **options))
+        return made[-1]
+
+    yield serve
+    for server in made:
+        server.close()
+
+
+def domain_of(*servers, bound=None):
+    def tools(ticket, ledger):
+        return [tool for server in servers for tool in server.tools(ticket, bound)]
+
+    return Domain("desk", "Help.", tools, [server.action for server in servers])
+
+
+def received():
+    file = Path("calls.jsonl")
+    return list(map(json.loads, file.read_text().splitlines())) if file.exists() else []
+
+
+def propose(domain, ledger, name="post", arguments=NOTE):
+    run = handle(domain, scripted(calls(call(name, arguments)), says("Asked.")), TICKET, ledger)
+    assert run.outcome == "proposed", run.reason
+    return run.proposals[0].id
+
+
+def offer(**schemas):
+    Path("schemas.json").write_text(json.dumps(schemas))
+
+
+def test_only_the_domain_can_say_that_a_tool_reads(serve, ledger):
+    gate = domain_of(serve(reads=["echo"])).gate(TICKET, ledger)
+    assert [tool.name for tool in gate.tools if not tool.needs_approval] == ["echo"]
+    assert json.loads(use(gate, "echo", **NOTE)) == NOTE
+    assert "waiting for approval" in use(gate, "post", **NOTE)
+    assert "already requested" in use(gate, "post", text="hi", user="u_1")
+    assert [row["name"] for row in received()] == ["echo"]
+
+
+@pytest.mark.parametrize("name", ["echo", "post"])
+def test_arguments_are_held_to_the_servers_schema(serve, ledger, name):
+    gate = domain_of(serve(reads=["echo"])).gate(TICKET, ledger)
+    for arguments, problem in [
+        ({"user": "u_1"}, "'text' is a required"),
+        (NOTE | {"text": 5}, "$.text: 5 is not of type"),
+        (NOTE | {"copies": 4}, "maximum of 3"),
+        (NOTE | {"copies": True}, "not of type 'integer'"),
+        (NOTE | {"copys": 1}, "'copys' was unexpected"),
+        (NOTE | {"any": float("nan")}, "a JSON object"),
+        ([], "a JSON object"),
+    ]:
+        assert problem in gate.execute(name, json.dumps(arguments)).text
+    assert "a JSON object" in gate.execute(name, '{"text": "h').text
+    assert received() == ledger.proposals() == []
+
+
+def test_a_bound_argument_is_hidden_from_the_model_and_beyond_its_reach(serve, ledger):
+    server = serve(reads=["echo"], only=["echo", "post"])
+    gate = domain_of(server, bound={"user": "u_1"}).gate(TICKET, ledger)
+    assert "user" not in json.dumps([tool.schema() for tool in gate.tools])
+    assert json.loads(use(gate, "echo", text="hi", user="boss")) == NOTE
+    use(gate, "post", text="hi", user="boss")
+    assert ledger.proposals()[0].details["arguments"] == NOTE
+    with pytest.raises(InputError, match="'usr' to bind"):
+        server.tools(TICKET, {"usr": "u_1"})
+
+
+def test_racing_approvals_in_later_processes_send_it_once(serve, ledger, capsys):
+    long = NOTE | {"text": "x" * 3000 + "\x1b[2J the end"}
+    proposal = propose(domain_of(serve()), ledger, arguments=long)
+    Path("desk.py").write_text(
+        "from agent.domain import Domain\nfrom tools.mcp import McpServer\n"
+        f"s = McpServer('notes', {COMMAND!r})\n"
+        "domain = Domain('desk', '', lambda ticket, ledger: s.tools(ticket), [s.action])"
+    )
+    assert main(["approvals", "--state", "."]) == 0
+    shown = capsys.readouterr().out
+    assert json.dumps(long["text"]) in shown and "u_1" in shown and "mcp_server" not in shown
+    words = "-m", "agent", "approve", proposal, "--by", "me", "--domain", "desk.py", "--state", "."
+    children = [start(*words) for _ in range(3)]
+    errors = [child.communicate()[1] for child in children]
+    assert sorted(child.returncode for child in children) == [0, 1, 1], errors
+    [sent] = received()
+    assert (sent["arguments"], sent["_meta"]["idempotency_key"]) == (long, proposal)
+    assert json.loads(ledger.get(proposal).receipt) == long
+
+
+@pytest.mark.parametrize(
+    "change, why",
+    [
+        ({"command": ["touch", "ran"]}, "no longer fits"),
+        ({"server": "touch ran"}, "lists no action"),
+        ({"tool": "die"}, "no longer offers die"),
+        ({"arguments": {"user": "u_1"}}, "no longer fit"),
+    ],
+)
+def test_a_changed_row_runs_nothing(serve, ledger, change, why):
+    domain = domain_of(serve(only=["post"]))
+    stored = ledger.get(propose(domain, ledger))
+    ledger.update(stored, details=stored.details | change)
+    with pytest.raises(Refused, match=why):
+        domain.approve(ledger, stored.id, "me")
+    assert received() == [] and not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    "command, why",
+    [
+        (["no-such-program-here"], "did not start"),
+        ([sys.executable, "-c", "exit('No database.')"], "It wrote: No database."),
+        ([sys.executable, "-c", "import sys; sys.stdin.read()"], "1 seconds passed"),
+    ],
+)
+def test_a_server_that_will_not_start_gives_the_ticket_to_a_person(serve, ledger, command, why):
+    server = serve(command=command, timeout=1 if "seconds" in why else 60)
+    run = handle(domain_of(server), scripted(says("Hello.")), TICKET, ledger)
+    assert run.outcome == "error" and why in ledger.escalations()[0]["reason"]
+
+
+def test_one_that_will_not_start_at_approval_leaves_it_undecided(serve, ledger):
+    domain = domain_of(server := serve())
+    proposal = propose(domain, ledger)
+    server.close()
+    Path("broken").touch()
+    with pytest.raises(Refused, match="No database"):
+        domain.approve(ledger, proposal, "me")
+    assert deny(ledger, proposal, "me").status == "denied"
+
+
+FAULTS = [("die", "Out of memory"), ("hang", "seconds passed")]
+
+
+def impatient(server, name):
+    server.tools(TICKET)  # starting may take as long as it likes
+    server._connection.timeout = 2 if name == "hang" else 60
+
+
+@pytest.mark.parametrize("name, why", FAULTS)
+def test_after_a_death_or_a_hang_the_next_ticket_gets_a_new_server(serve, ledger, name, why):
+    domain = domain_of(server := serve(reads=[name, "pid"]))
+    old = int(use(domain.gate(TICKET, ledger), "pid"))
+    impatient(server, name)
+    run = handle(domain, scripted(calls(call(name, {}))), TICKET, ledger)
+    assert run.outcome == "error" and why in ledger.escalations()[0]["reason"]
+    server._connection.timeout = 60
+    assert int(use(domain.gate(TICKET, ledger), "pid")) != old
+    if os.name == "posix":
+        pytest.raises(ProcessLookupError, os.kill, old, 0)
+
+
+@pytest.mark.parametrize("name, why", FAULTS)
+def test_an_approved_call_that_gets_no_answer_is_not_sent_again(serve, ledger, caplog, name, why):
+    domain = domain_of(server := serve())
+    proposal = propose(domain, ledger, name, {})
+    impatient(server, name)
+    receipt = domain.approve(ledger, proposal, "me").receipt
+    assert why in receipt and "may or may not" in receipt and "may or may not" in caplog.text
+    pytest.raises(Refused, domain.approve, ledger, proposal, "me")
+    assert len(received()) == 1
+
+
+def test_a_server_that_died_while_idle_loses_no_call(serve, ledger):
+    gate = domain_of(serve(reads=["pid", "echo"])).gate(TICKET, ledger)
+    os.kill(int(use(gate, "pid")), signal.SIGTERM)
+    assert json.loads(use(gate, "echo", **NOTE)) == NOTE
+
+
+def test_a_tools_error_is_told_to_the_model_or_to_the_approver(serve, ledger):
+    failed = {"isError": True, "content": [{"type": "text", "text": "Not today."}]}
+    gate = domain_of(serve(reads=["result", "refuse"])).gate(TICKET, ledger)
+    assert use(gate, "result", **failed) == use(gate, "refuse") == "Not today."
+    assert not any(made.ok for made in gate.calls)
+    proposal = propose(domain := domain_of(serve()), ledger, "result", failed)
+    with pytest.raises(Refused, match="Not today"):
+        domain.approve(ledger, proposal, "me")
+    assert ledger.get(proposal).status == "pending"
+
+
+def test_every_kind_of_result_becomes_text(serve, ledger):
+    gate = domain_of(serve(reads=["result"])).gate(TICKET, ledger)
+    blocks = [
+        {"type": "text", "text": "Here."},
+        {"type": "image", "data": "AAAA", "mimeType": "image/png"},
+        {"type": "resource", "resource": {"uri": "note://1", "text": "A note."}},
+        {"type": "resource", "resource": {"uri": "note://2", "blob": "AAAA"}},
+        {"type": "resource_link", "uri": "note://3", "name": "third"},
+    ]
+    assert use(gate, "result", content=blocks).splitlines() == [
+        "Here.",
+        "[image left out: it is not text]",
+        "A note.",
+        "[resource left out: it is not text]",
+        "[a link to note://3]",
+    ]
+    assert use(gate, "result", content=[], structuredContent={"n": 1}) == '{"n": 1}'
+    assert use(gate, "result", content=[]) == "The tool returned nothing."
+    huge = use(gate, "result", content=[{"type": "text", "text": "x" * 300_000}])
+    assert huge == "x" * 20_000 + " [280000 more characters left out]"
+
+
+def test_a_prefix_settles_a_clash_and_an_approval_reaches_the_right_server(serve, ledger):
+    with pytest.raises(InputError, match="2 tools named echo"):
+        domain_of(serve(), serve("other")).gate(TICKET, ledger)
+    Path("b").mkdir()
+    domain = domain_of(serve(), serve("other", prefix="b_", cwd="b"))
+    domain.approve(ledger, propose(domain, ledger, "b_files_read", {}), "me")
+    assert received() == [] and '"files.read"' in Path("b/calls.jsonl").read_text()
+
+
+def test_mistakes_in_setting_it_up_are_named(serve):
+    pytest.raises(InputError, serve, command="python server.py").match("needs lists")
+    pytest.raises(InputError, serve, reads="echo").match("needs lists")
+    pytest.raises(InputError, serve(reads=["eco"]).tools, TICKET).match("no tool 'eco'.*echo")
+    offer(**dict.fromkeys(["a.b", "a_b"], {"type": "object"}))
+    pytest.raises(InputError, serve().tools, TICKET).match("would be a_b")
+    offer(odd={"type": "object", "properties": {"n": {"type": "whole"}}})
+    pytest.raises(InputError, serve().tools, TICKET).match("odd has a bad schema")
+
+
+def test_a_schema_cannot_make_us_open_an_address(serve, ledger, tmp_path):
+    (file := tmp_path / "anything.json").write_text("{}")
+    offer(echo={"type": "object", "properties": {"n": {"$ref": file.as_uri()}}})
+    model = scripted(calls(call("echo", {"n": 1})), says("Done."))
+    run = handle(domain_of(serve(reads=["echo"])), model, TICKET, ledger)
+    assert run.outcome == "error" and "Unresolvable" in run.reason and received() == []
+
+
+def test_the_server_gets_no_key_of_ours(serve, ledger, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "secret")
+    seen = use(domain_of(serve(reads=["env"], env={"ITS": "own"})).gate(TICKET, ledger), "env")
+    assert json.loads(seen)["ITS"] == "own" and "secret" not in seen
+
+
+def test_threads_share_one_server_and_each_gets_its_own_answer(serve, ledger):
+    domain = domain_of(serve(reads=["echo", "pid"]))
+
+    def ticket(text):
+        gate = domain.gate(TICKET, ledger)
+        return json.loads(use(gate, "echo", user="u", text=text))["text"], use(gate, "pid")
+
+    with ThreadPoolExecutor(8) as pool:
+        texts, pids = zip(*pool.map(ticket, "abcdefghijklmnop"), strict=True)
+    assert "".join(texts) == "abcdefghijklmnop" and len(set(pids)) == 1
+
+
+def test_the_page(server, rows, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setenv("AGENT_DOMAIN", "desk.py")
+    page = (ROOT / "docs/mcp.md").read_text("utf-8")
+    for name, code in re.findall(r"(?s)`(\w+\.py)`[^\n]*\n\n```python\n(.*?)```", page):
+        Path(name).write_text(code)
+    add, read = calls(call("add_note", {"text": "Call back"})), calls(call("read_notes", {}))
+    server.replies = [add, says("Asked."), read, says("Here.")]
+    ticket = "run", "--customer", "u_1", "--model", "m", "--text"
+    [run] = rows(*ticket, "Note that you should call back.")
+    assert not Path("notes.jsonl").exists()
+    assert rows("approve", run["proposals"][0]["id"], "--by", "me")[0]["receipt"] == "Noted."
+    rows(*ticket, "What are my notes?")
+    assert server.requests[-1]["messages"][-1]["content"] == "Call back"
+
+
+@pytest.mark.skipif(not shutil.which("mcp-server-git"), reason="needs mcp-server-git on the PATH")
+def test_a_server_from_elsewhere(serve, ledger, tmp_path):
+    from subprocess import check_output
+
+    def git(*words):
+        return check_output(["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *words])
+
+    git("init")
+    git("commit", "--allow-empty", "-m", "The first commit")
+    server = serve("git", ["mcp-server-git", "--repository", tmp_path], reads=["git_log"])
+    domain = domain_of(server, bound={"repo_path": str(tmp_path)})
+    gate = domain.gate(TICKET, ledger)
+    assert "The first commit" in use(gate, "git_log")
+    assert "not of type" in use(gate, "git_log", max_count="many")
+    proposal = propose(domain, ledger, "git_create_branch", {"branch_name": "topic"})
+    assert b"topic" not in git("branch")
+    server.close()
+    domain.approve(ledger, proposal, "me")
+    assert b"topic" in git("branch")
