@@ -11,7 +11,8 @@ from rich.progress import track
 from safetensors import safe_open
 
 # A checkpoint's `model_type` is llama.cpp's name for it too. This is how each splits text.
-_PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe"}
+# Only "llama-bpe" honours SmolLM3's `ignore_merges`, which keeps a known word as one token.
+_PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "llama-bpe"}
 
 
 def convert(folder: Path, target: Path, quantisation: str = "Q8_0") -> None:
@@ -71,7 +72,9 @@ def _add_weights(writer: Any, folder: Path, config: dict[str, Any], bits: Any) -
                     tensor = halves.swapaxes(1, 2).reshape(tensor.shape)
                 name = names.get_name(key, try_suffixes=(".weight",))
                 if tensor.ndim == 2:
-                    writer.add_tensor(name, gguf.quants.quantize(tensor, bits), raw_dtype=bits)
+                    # The embeddings are the output layer too, where 4 bits cost far more.
+                    kind = gguf.GGMLQuantizationType.Q8_0 if name == "token_embd.weight" else bits
+                    writer.add_tensor(name, gguf.quants.quantize(tensor, kind), raw_dtype=kind)
                 else:
                     writer.add_tensor(name, tensor)
 

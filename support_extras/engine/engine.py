@@ -17,6 +17,7 @@ from agent.model.wire import clean_reply
 from support_extras.engine import transcript
 from support_extras.engine.download import cache_folder, model_file
 from support_extras.engine.grammar import endings, grammar_for
+from support_extras.engine.rules import with_rules
 
 # The threads wait for each other many times a token, by spinning. Beside a busy program that takes
 # the core from the very thread they wait for, so they give up sooner. OpenMP reads this on import.
@@ -24,13 +25,14 @@ os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 import xllamacpp  # noqa: E402
 
 CONTEXT_TOKENS = 8192
-_NOT_SETTINGS = ("model", "messages", "tools", "examples", "allowed", "thoughts")
+_NOT_SETTINGS = ("model", "messages", "tools", "examples", "typed", "roles", "allowed", "thoughts")
 _one_at_a_time = threading.Lock()
 
 
 def complete(request: Json, threads: int | None = None) -> Json:
     settings = {"temperature": 0, "max_tokens": 400}
     settings |= {key: value for key, value in request.items() if key not in _NOT_SETTINGS}
+    request = with_rules(request)
     filled_in = endings(request)
     if "" in filled_in:  # only one step is allowed, so the model could write nothing else
         unused = {"prompt_tokens": 0, "completion_tokens": 0}

@@ -11,6 +11,9 @@ from typing import Any
 from agent.model.seam import Json
 
 REPLY = "reply"
+QUESTION = {"pattern": r"\?$"}  # the schema of a reply that has to ask something
+WHOLE = {"pattern": "[^:]$"}  # a reply is one line, so it may not end by announcing a list
+NO_THOUGHT, ANY_THOUGHT = "", "*"  # among a request's `thoughts`
 
 _BASICS = r"""
 thought ::= [^\n]{1,240}
@@ -36,8 +39,12 @@ def grammar_for(request: Json) -> str:
 
 def step_grammar(allowed: Json) -> str:
     """What follows 'Thought:': the thought, then one of the allowed calls or a reply."""
+    return f"root ::= {_thought_then(allowed)}{_BASICS}"
+
+
+def _thought_then(allowed: Json) -> str:
     steps = _either(_step(name, schema) for name, schema in allowed.items())
-    return f'root ::= " " thought "\\n" {steps} "\\n"{_BASICS}'
+    return f'" " thought "\\n" {steps} "\\n"'
 
 
 def endings(request: Json) -> dict[str, str]:
@@ -47,15 +54,19 @@ def endings(request: Json) -> dict[str, str]:
     """
     found = {}
     for thought, allowed in request.get("thoughts", {}).items():
+        if thought == ANY_THOUGHT:
+            continue
         start = f" {thought}" if thought else ""
         for name, schema in allowed.items():
             if (rest := _only_text(schema)) is not None:
-                whole = start + "\n" * bool(thought) + f"{_head(name)} {rest}"
+                whole = f"{start}\n{_head(name)} {rest}".removeprefix("\n")
                 found[start if len(allowed) == 1 else whole.removesuffix(f" {rest}")] = whole
     return found
 
 
 def _after(thought: str, allowed: Json) -> str:
+    if thought == ANY_THOUGHT:
+        return _thought_then(allowed)
     if len(allowed) == 1 and _only_text(*allowed.values()) is not None:
         return _literal(f" {thought}")
     steps = _either(
@@ -81,25 +92,34 @@ def _head(name: str) -> str:
 
 
 def _step(name: str, schema: Json) -> str:
-    rest = _reply(schema) if name == REPLY else _value(_inlined(schema, schema))
+    rest = _reply(schema) if name == REPLY else _value(inlined(schema))
     return f"{_literal(_head(name) + ' ')} {rest}"
 
 
 def _reply(schema: Json) -> str:
-    """Any text, or, where the schema lists sentences, some of those."""
+    """Any text, a question or, where the schema lists sentences, some of those."""
+    if schema == QUESTION:
+        return 'text "?"'
+    if schema == WHOLE:
+        return "text [^\\n: ]"
     sentences = [_literal(" ".join(text.split())) for text in schema.get("sentences", [])]
     return _some(sentences, " ") if sentences else "text"
 
 
-def _inlined(part: Any, whole: Json, inside: tuple[str, ...] = ()) -> Any:
+def inlined(schema: Json) -> Json:
     """With each `$ref` replaced by what it points to. Inside itself, a model may be any JSON."""
+    return dict(_inlined(schema, schema))
+
+
+def _inlined(part: Any, whole: Json, inside: tuple[str, ...] = ()) -> Any:
     if isinstance(part, list):
         return [_inlined(item, whole, inside) for item in part]
     if not isinstance(part, dict):
         return part
     if isinstance(reference := part.get("$ref"), str):
         target = whole.get("$defs", {}).get(reference.removeprefix("#/$defs/"), {})
-        return {} if reference in inside else _inlined(target, whole, (*inside, reference))
+        target = {} if reference in inside else _inlined(target, whole, (*inside, reference))
+        return target | {key: part[key] for key in ("description",) if key in part}
     return {key: _inlined(value, whole, inside) for key, value in part.items() if key != "$defs"}
 
 

@@ -4,26 +4,62 @@ A small model does far better continuing one `Thought: / Action: / Observation:`
 taking chat turns.
 """
 
+import json
 from hashlib import sha256
+from pathlib import Path
 
 from agent.model.seam import Json, text_of
-from support_extras.engine.grammar import endings, grammar_for
+from support_extras.engine.grammar import NO_THOUGHT, endings, grammar_for, inlined
+from support_extras.engine.rules import SMALL_TALK, with_rules
+
+_EXAMPLES = Path(__file__).with_name("examples.txt").read_text(encoding="utf-8")
+_FORMAT = (
+    "Format:\nUser: a message\nThought: what to do next\nAction: a tool and its JSON arguments\n"
+    "Observation: the tool's result\nThought: what to do next\nReply: the answer to the user"
+)
 
 
 def fixed_prompt(request: Json) -> str:
     """The part that is the same for every ticket and step, so the engine reads it only once."""
     system = [text_of(m) for m in request["messages"] if m["role"] == "system"]
-    tools = [
-        f"- {f['name']}({', '.join(f['parameters'].get('properties', {}))}): "
-        + _line(f.get("description", ""))
-        for f in (tool["function"] for tool in request["tools"])
-    ]
-    examples = request.get("examples") or (
-        "Format:\nUser: a message\nThought: what to do next\n"
-        "Action: a tool and its JSON arguments\n"
-        "Observation: the tool's result\nThought: what to do next\nReply: the answer to the user"
-    )
-    return "\n\n".join([*system, "Tools:\n" + "\n".join(tools), examples.strip(), "###"])
+    typed = bool(request.get("typed")) or "roles" in request
+    tools = "\n".join(["Tools:", *(_tool(tool["function"], typed) for tool in request["tools"])])
+    own = (request.get("examples") or "").strip()
+    if "roles" not in request or SMALL_TALK in own:  # its own examples show it how to think
+        return "\n\n".join([*system, tools, own or _FORMAT, "###"])
+    real = "Now the real desk, which has other tools."
+    return "\n\n".join(filter(None, [_EXAMPLES.strip(), real, *system, tools, own, "###"]))
+
+
+def _tool(tool: Json, typed: bool) -> str:
+    schema = tool.get("parameters", {})
+    arguments = _fields(inlined(schema)) if typed else ", ".join(schema.get("properties", {}))
+    return f"- {tool['name']}({arguments}): {_line(tool.get('description', ''))}"
+
+
+def _fields(schema: Json) -> str:
+    """As in: days: integer, minimum 1 - For how long; note?: string"""
+    shown = []
+    for name, field in schema.get("properties", {}).items():
+        optional = "" if name in schema.get("required", []) else "?"
+        about = f" - {field['description'].rstrip('.')}" if field.get("description") else ""
+        shown.append(f"{name}{optional}: {_kind(field)}{about}")
+    return _line("; ".join(shown))
+
+
+def _kind(field: Json) -> str:
+    if "enum" in field or "const" in field:
+        values = field.get("enum") or [field.get("const")]
+        return " | ".join(json.dumps(value, ensure_ascii=False) for value in values)
+    if choices := field.get("anyOf") or field.get("oneOf"):
+        return " | ".join(map(_kind, choices))
+    if "properties" in field:
+        return f"{{{_fields(field)}}}"
+    if isinstance(field.get("items"), dict):
+        return f"list of {_kind(field['items'])}"
+    limits = "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
+    notes = [f"{name} {field[name]}" for name in (*limits, "default") if name in field]
+    return ", ".join([str(field.get("type", "any")), *notes])
 
 
 def render(request: Json) -> str:
@@ -63,7 +99,7 @@ def parse(text: str, request: Json) -> Json:
 
 
 def _thinks(request: Json) -> bool:
-    return "" not in request.get("thoughts", {})
+    return NO_THOUGHT not in request.get("thoughts", {})
 
 
 def _line(text: str) -> str:
@@ -73,6 +109,7 @@ def _line(text: str) -> str:
 
 def fingerprint(request: Json) -> str:
     """A hash of the transcript and the grammar. A change to either makes a recording stale."""
+    request = with_rules(request)
     read = render(request) + grammar_for(request) if request.get("tools") else ""
     read += "".join(endings(request).values())
     return sha256(read.encode()).hexdigest()[:16]

@@ -1,0 +1,152 @@
+"""A few rules that help a small model in any domain. Each strikes out steps that make no sense.
+
+The model still picks every call and writes every reply, from what is left.
+
+1. Its first thought names the kind of message, and it is held to that. Only a request allows a
+   tool that needs approval, and only the one that the thought named. Small talk allows no tool.
+2. An id must come from this conversation. Otherwise it copies one from the examples.
+3. It cannot make the same call twice in a turn.
+4. After looking something up, it says whether that answers the question. If not, it cannot reply.
+"""
+
+import json
+import re
+from contextlib import suppress
+
+from agent.model.seam import Json, text_of
+from guardrails.claims import NOT_SENT
+from support_extras.engine.grammar import ANY_THOUGHT, NO_THOUGHT, QUESTION, REPLY, WHOLE
+
+ACCOUNT, GENERAL, REQUEST = "Account question.", "General question.", "Request: {}."
+PERSON, SMALL_TALK, UNCLEAR = "Wants a person.", "Small talk.", "Unclear."
+ANSWERED, UNANSWERED = "Answered.", "Not answered."
+
+_MAX_IDS = 200
+_WORD = r"[$#]?\w+(?:[-./@]\w+)*"  # ord_1004, A-7, #42, $12.50, jo@example.com
+_NO_ID = r"\$.*|\d+\.\d+|\d\d?|(19|20)\d\d|\d+-day|\D*"  # prices, days, years, plain words
+
+
+def with_rules(request: Json) -> Json:
+    """The request, with what may come next. One that says so itself is left as it is."""
+    if "roles" not in request or request.get("thoughts") or request.get("allowed"):
+        return request
+    return request | {"thoughts": _thoughts(request)} if request.get("tools") else request
+
+
+def _thoughts(request: Json) -> Json:
+    """For each thought that may come next, the calls and the reply that may follow it."""
+    turn, roles = _this_turn(request["messages"]), request["roles"]
+    tools = _callable(request, turn)
+    hand_over = {name: tools[name] for name in tools if roles.get(name) == "ends_run"}
+    reads = {name: tools[name] for name in tools if name not in roles}
+    reply: Json = {REPLY: WHOLE}
+    ask: Json = {REPLY: QUESTION}
+
+    # For each kind of request, the one change that it allows. With no roles, none is held back.
+    names = [tool["function"]["name"] for tool in request["tools"]]
+    changes = [name for name in names if roles.get(name, "ends_run") != "ends_run" or not roles]
+    requests = {
+        REQUEST.format(name): {name: tools[name]} if name in tools else {}
+        for name in [*changes, "other"]
+    }
+
+    if not turn:
+        # Until a tool has said something, there is nothing true to tell them.
+        knows_something = any(message["role"] == "tool" for message in request["messages"])
+        answer = reply if knows_something or not reads else {}
+        return {
+            ACCOUNT: reads | hand_over | (answer or ask),
+            GENERAL: reads | hand_over | answer,
+            **{kind: change | reads | hand_over | ask for kind, change in requests.items()},
+            REQUEST.format("other"): reads | hand_over or reply,
+            PERSON: hand_over or reads | reply,
+            SMALL_TALK: reply,
+            UNCLEAR: ask,
+        }
+
+    kind = str(turn[0].get("reasoning_content"))
+    just_looked = turn[-1]["role"] == "tool"  # or else its reply was not sent
+    if kind in (ACCOUNT, GENERAL) and just_looked:
+        return {ANSWERED: reply, UNANSWERED: reads | hand_over if hand_over else reads | reply}
+    if kind in (SMALL_TALK, UNCLEAR):
+        return {NO_THOUGHT: hand_over | reply}
+    steps = requests.get(kind, {}) | reads | hand_over | reply
+    first_result = just_looked and len(turn) == 2 and _calls(turn)[0]["name"] not in roles
+    return {ANY_THOUGHT if first_result else NO_THOUGHT: steps}
+
+
+def _this_turn(messages: list[Json]) -> list[Json]:
+    """What followed the customer's latest message."""
+    for place in reversed(range(len(messages))):
+        if messages[place]["role"] == "user" and not text_of(messages[place]).startswith(NOT_SENT):
+            return messages[place + 1 :]
+    return []
+
+
+def _calls(turn: list[Json]) -> list[Json]:
+    return [call["function"] for message in turn for call in message.get("tool_calls") or []]
+
+
+def _callable(request: Json, turn: list[Json]) -> Json:
+    """Each tool that can be called now, with the schema of its possible arguments."""
+    tools = {}
+    for tool in (tool["function"] for tool in request["tools"]):
+        schema = _with_known_ids(tool.get("parameters", {}), request["messages"])
+        earlier = [call["arguments"] for call in _calls(turn) if call["name"] == tool["name"]]
+        if schema is not None and earlier:
+            schema = _without_repeats(schema, earlier)
+        if schema is not None:
+            tools[tool["name"]] = schema
+    return tools
+
+
+def _with_known_ids(schema: Json, messages: list[Json]) -> Json | None:
+    """None if the tool needs an id, and nobody has given one."""
+    fields = dict(schema.get("properties", {}))
+    for name, field in schema.get("properties", {}).items():
+        if not re.search(r"(^|_)id$|[a-z]Id$", name) or "enum" in field:
+            continue
+        kinds = [choice.get("type") for choice in field.get("anyOf", [field])]
+        if "string" not in kinds and "integer" not in kinds:
+            continue
+        if ids := _ids(messages) if "string" in kinds else _whole_numbers(messages):
+            fields[name] = {"enum": ids}
+        elif name in schema.get("required", []):
+            return None
+        else:
+            del fields[name]
+    return schema | {"type": "object", "properties": fields}
+
+
+def _words(messages: list[Json], *roles: str) -> list[str]:
+    """Newest first. An objection is left out: it quotes the very id that was made up."""
+    texts = [text_of(message) for message in reversed(messages) if message["role"] in roles]
+    return re.findall(_WORD, " ".join(text for text in texts if not text.startswith(NOT_SENT)))
+
+
+def _ids(messages: list[Json]) -> list[str]:
+    found = [w for w in _words(messages, "user", "tool", "system") if not re.fullmatch(_NO_ID, w)]
+    from_tools = _words(messages, "tool")
+    if not set(found) & set(from_tools):  # this domain's ids may be plain words, such as "pro"
+        found += from_tools
+    return list(dict.fromkeys(word.lstrip("#") for word in found))[:_MAX_IDS]
+
+
+def _whole_numbers(messages: list[Json]) -> list[int]:
+    words = [word.lstrip("#") for word in _words(messages, "user", "tool", "system")]
+    return list(dict.fromkeys(int(w) for w in words if w.isdecimal() and len(w) < 20))[:_MAX_IDS]
+
+
+def _without_repeats(schema: Json, earlier: list[str]) -> Json | None:
+    """A grammar cannot forbid one text among all texts, so free arguments get one repeat."""
+    fields = schema["properties"]
+    if not fields or len(earlier) > len(set(earlier)):
+        return None
+    [(name, field), *others] = fields.items()
+    if others or "enum" not in field:
+        return schema
+    left = list(field["enum"])
+    for arguments in earlier:
+        with suppress(ValueError, LookupError, TypeError):
+            left.remove(json.loads(arguments)[name])
+    return schema | {"properties": {name: {"enum": left}}} if left else None
