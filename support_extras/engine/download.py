@@ -16,6 +16,8 @@ _CHECKPOINTS = {
     "SmolLM2-1.7B-Instruct": ("31b70e2e869a7173562077fd711b654946d38674", 3.4),
 }
 _FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model*.safetensors"]
+# Raise this when `convert` comes to write another file. It is noted beside each converted model.
+_CONVERSION = b"2"
 
 
 def main(options: Namespace) -> int:
@@ -32,29 +34,48 @@ def cache_folder() -> Path:
     return Path(hub.cached_assets_path("support-agent"))
 
 
+def is_ready(name: str = DEFAULT_MODEL) -> bool:
+    """Whether the model is here, as this release converts it. Never starts a download."""
+    note = cache_folder() / f"{name}.conversion"
+    return _file(name).exists() and note.exists() and note.read_bytes().strip() == _CONVERSION
+
+
 def model_file(name: str = DEFAULT_MODEL) -> Path:
     """The converted model. It gets its name only once it is whole, so Ctrl-C is always safe."""
-    target = cache_folder() / f"{name}.gguf"
-    if target.exists():
+    target = _file(name)
+    if is_ready(name):
         return target
     checkpoint, _, quantisation = name.rpartition("-")
     repository, (revision, size) = f"HuggingFaceTB/{checkpoint}", _CHECKPOINTS[checkpoint]
-    print(
-        f"First use: downloading {repository} ({size} GB) from Hugging Face, then converting it "
-        f"to {target}. Ctrl-C is safe, but a file that was not finished starts again.",
-        file=sys.stderr,
-    )
+    if target.exists():
+        plan = (
+            f"Converting {target} again, once: another release made it, and this release's prompts "
+            f"and recordings need its own conversion. That takes {repository} ({size} GB), which "
+            "is downloaded unless it is still in the Hugging Face cache."
+        )
+    else:
+        plan = (
+            f"First use: downloading {repository} ({size} GB) from Hugging Face, "
+            f"then converting it to {target}."
+        )
+    print(plan, "Ctrl-C is safe, but a file that was not finished starts again.", file=sys.stderr)
     try:
         from support_extras.engine._convert import convert
 
         with FileLock(target.with_suffix(".lock")):
-            if not target.exists():
+            if not is_ready(name):
                 folder = hub.snapshot_download(repository, revision=revision, allow_patterns=_FILES)
                 convert(Path(folder), target.with_suffix(".part"), quantisation)
                 target.with_suffix(".part").replace(target)
+                target.with_suffix(".conversion").write_bytes(_CONVERSION)
     except Exception as error:  # the network, the hub and the disk each have errors of their own
-        raise SetupError(
-            f"Could not get {repository}: {' '.join(str(error).split())[:200]} "
-            f"Check the network and the disk, then run: support-agent download --model {name}"
-        ) from None
+        advice = f"Check the network and the disk, then run: support-agent download --model {name}"
+        if target.exists():
+            advice += f"\nUntil then, the earlier file runs with --model {target}"
+        cause = " ".join(str(error).split())[:200]
+        raise SetupError(f"Could not get {repository}: {cause} {advice}") from None
     return target
+
+
+def _file(name: str) -> Path:
+    return cache_folder() / f"{name}.gguf"
