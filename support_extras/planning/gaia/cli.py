@@ -94,7 +94,9 @@ def run(options: Namespace) -> int:
         say(f"Steps allowed: {worded(limits)}.")
     out = options.out or STATE / f"gaia-{digest([manifest.model_dump(), path, pages])}"
     log = out / "log.jsonl"
-    logs = ([LOGS[model.name]] if shipped else []) + [log] * log.exists()
+    logs = [LOGS[model.name]] if shipped else []
+    if log.exists():
+        logs.append(log)
     recording = Recording(options.replay) if options.replay else Recording(*logs)
     manifest.domain = domain_of(recording)
     runner = Runner(
@@ -216,4 +218,6 @@ def _show(result: Result, task: Task, trace: bool) -> None:
             field("", call.observation[:300], "" if call.ok else "red")
         field("Answer", result.run.reply)
     title, *notes = describe(result)
-    say("\n".join([title.replace("FAIL", "UNSCORED", task.withheld), *notes]))
+    if task.withheld:
+        title = title.replace("FAIL", "UNSCORED", 1)
+    say("\n".join([title, *notes]))

@@ -111,7 +111,7 @@ class Runner:
             bucket=f"level {task.level}",
             passed=correct,
             failures=failures,
-            not_checked=["the answer is withheld"] * task.withheld,
+            not_checked=["the answer is withheld"] if task.withheld else [],
             seconds=perf_counter() - started,
             run=run,
         ), trace

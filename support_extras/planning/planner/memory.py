@@ -24,7 +24,7 @@ class Memory:
     ) -> None:
         """`embedded_by` names a model of your own, since two models' vectors cannot be compared."""
         self._embed = embed  # a text's meaning, as a vector of length 1
-        name = embedded_by or embedding.REPOSITORY * (embed is embedding.embed)
+        name = embedded_by or (embedding.REPOSITORY if embed is embedding.embed else "")
         try:
             self._db = sqlite3.connect(path, isolation_level=None)
             if not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
