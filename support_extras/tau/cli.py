@@ -27,7 +27,7 @@ from tools.files import InputError
 INSTALL = """\
 Sierra's tau-bench is not installed here. It needs Python 3.12 or 3.13. Follow the instructions at
 https://github.com/sierra-research/tau2-bench, then install this project into the same environment;
-docs/conversations.md has the commands. The package named tau2 on PyPI is something else."""
+docs/tau.md has the commands. The package named tau2 on PyPI is something else."""
 
 
 def main(argv: Sequence[str]) -> int:
