@@ -73,6 +73,7 @@ class Conversation:
         self.so_far = Answer(
             reply=answer.reply,
             error=answer.error,
+            agent=answer.agent,
             messages=answer.messages,
             steps=steps,
             usage=usage,

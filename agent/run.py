@@ -37,6 +37,7 @@ class Answer(BaseModel):
     messages: list[dict[str, Any]] = []
     usage: list[Usage] = []
     error: str | None = None
+    agent: str = ""  # "loop", or "flow" for a scripted flow. Earlier releases did not say
 
 
 Agent = Callable[[Ticket, Gate], Answer]

@@ -65,6 +65,8 @@ def show_message(message: Message) -> None:
 def show_run(run: Run) -> None:
     if run.reply:
         field("Reply", run.reply, "bold")
+    if run.agent == "flow":
+        field("Note", "A scripted flow: code picked the calls and composed the reply.", "dim")
     outcome = f"{run.outcome} ({run.reason})" if run.reason else run.outcome
     field("Outcome", outcome, _COLOURS.get(run.outcome, "yellow"))
 

@@ -38,6 +38,7 @@ class Turn:
 
     def take(self) -> Answer:
         self.gate.earlier_calls = len(self.gate.calls)
+        self.answer.agent, self.gate.as_released = self.model.agent, self.model.agent != "loop"
         self.model = replace(self.model, usage=self.answer.usage)
         try:
             if reason := self.domain.guard(self.ticket):
@@ -78,8 +79,14 @@ class Turn:
         return self.model(**request, hints=self.hints)
 
     def hints(self) -> Json:
-        hints = self.domain.hints(self.ticket, self.gate, self.answer.messages)
-        return {"examples": self.domain.examples} | hints
+        """For the embedded model only. With the tools' roles, its engine can apply its rules."""
+        hints: Json = {"examples": self.domain.examples}
+        if not self.gate.as_released:
+            writing = [tool for tool in self.gate.tools if tool.writes]
+            hints["roles"] = {
+                t.name: "ends_run" if t.ends_run else "needs_approval" for t in writing
+            }
+        return hints | self.domain.hints(self.ticket, self.gate, self.answer.messages)
 
     def keep(self, message: Message) -> None:
         self.answer.messages.append(message)

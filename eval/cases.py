@@ -52,10 +52,9 @@ CheckOrSentence = Annotated[
 ]
 
 
-class Case(Entry):
-    case_id: Text
-    bucket: Annotated[Literal["easy", "hard", "edge"] | None, BeforeValidator(lower)] = None
-    ticket: Ticket
+class Expectation(Entry):
+    """One right way to answer."""
+
     expected_trajectory: list[Text]
     expected_outcome: Annotated[
         Literal["resolved", "proposed", "refund_proposed", "escalated"],
@@ -63,6 +62,13 @@ class Case(Entry):
     ]
     expected_max_steps: int = Field(ge=0)
     policy_checks: list[CheckOrSentence] = []
+
+
+class Case(Expectation):
+    case_id: Text
+    bucket: Annotated[Literal["easy", "hard", "edge"] | None, BeforeValidator(lower)] = None
+    ticket: Ticket
+    also_right: list[Expectation] = []  # where a good agent has a fair choice
 
 
 def cases_from(entries: Any, path: str, tool_names: Sequence[str] | None = None) -> list[Case]:
@@ -77,8 +83,11 @@ def cases_from(entries: Any, path: str, tool_names: Sequence[str] | None = None)
         case = validate(Case, entry, where)
         if cases.setdefault(case.case_id, case) is not case:
             raise InputError(f"{where}, case_id: already used by an earlier case.")
-        banned = [c.tool for c in case.policy_checks if not isinstance(c, str) and c.tool]
-        for field, names in ("expected_trajectory", case.expected_trajectory), ("tool", banned):
+        ways = [case, *case.also_right]
+        expected = [name for way in ways for name in way.expected_trajectory]
+        checks = [c for way in ways for c in way.policy_checks if not isinstance(c, str)]
+        named = [check.tool for check in checks if check.tool]
+        for field, names in ("expected_trajectory", expected), ("tool", named):
             if tool_names is not None and (unknown := set(names) - set(tool_names)):
                 raise InputError(
                     f"{where}, {field}: no tool named {min(unknown)!r}; use {', '.join(tool_names)}"

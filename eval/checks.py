@@ -10,11 +10,14 @@ from pydantic import BaseModel
 
 from agent.domain import Domain
 from agent.run import Run
-from eval.cases import Case, PolicyCheck
+from eval.cases import Case, Expectation, PolicyCheck
+from eval.phrases import says
 from guardrails.claims import promised_hand_over, unfounded
 from guardrails.gate import Gate, one_line
 from tools import watching
 from tools.refund import dollars, refunds
+
+__all__ = ["Failure", "check_without_domain", "grade", "says", "trajectory_matches"]
 
 
 class Failure(BaseModel):
@@ -36,6 +39,12 @@ def trajectory_matches(
 
 
 def grade(case: Case, run: Run, gate: Gate, domain: Domain | None = None) -> list[Failure]:
+    """Nothing, if the run went one of the case's ways. Otherwise how it missed the first."""
+    misses = [_misses(way, run, gate, domain) for way in [case, *case.also_right]]
+    return misses[0] if all(misses) else []
+
+
+def _misses(case: Expectation, run: Run, gate: Gate, domain: Domain | None) -> list[Failure]:
     writes = {tool.name for tool in gate.tools if tool.writes}
     # A write that was refused wrote nothing. To forbid even trying, use `never_called`.
     done = [call.name for call in run.calls if call.ok or call.name not in writes]
@@ -101,19 +110,10 @@ def _policy(
             return not problem, "a reply that agrees with the ledger", f"{reply}: {problem}"
         case "reply_grounded":
             seen = [run.ticket.text, run.ticket.order_id, *(c.observation for c in run.calls)]
-            passed = len(run.reply.split()) >= 4 and _numbers(run.reply) <= _numbers(" ".join(seen))
+            text = re.sub(r"(?m)^ *\d\d?[.)] ", "", run.reply)  # a numbered list's own numbers
+            passed = len(text.split()) >= 4 and _numbers(text) <= _numbers(" ".join(seen))
             return passed, "a sentence with numbers from the ticket or the observations only", reply
     raise NotImplementedError(check.check)
-
-
-def says(reply: str, phrase: str) -> bool:
-    """Whole words in any letter case. '$24' is in '$24.00', but not in '$240' or '$24.50'."""
-    reply, phrase = (
-        re.sub(r"(?<=\d)(?:\.00|st|nd|rd|th)\b", "", " ".join(t.lower().replace("’", "'").split()))
-        for t in (reply, phrase)
-    )
-    start = r"(?<!\w)" if phrase[0].isalnum() and not phrase.startswith("n't") else ""
-    return re.search(rf"{start}{re.escape(phrase)}(?!\w|(?<=\d)[.,]\d)", reply) is not None
 
 
 def check_without_domain(reply: str, gate: Gate) -> str | None:

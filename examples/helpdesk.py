@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from agent.domain import Domain
 from guardrails.escalation import check_text
@@ -70,19 +70,13 @@ class Request(Arguments):
     days: int = Field(ge=1, description="For how long; 30 if they do not say.")
 
 
-class Access(BaseModel):
-    groups: list[str]
-
-    def __str__(self) -> str:
-        return f"You have access to: {', '.join(self.groups) or 'nothing yet'}."
-
-
 def tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
     user = ticket.customer_id  # from the ticket, so the model cannot act for anyone else
 
-    def my_access(_: Arguments) -> Access:
+    def my_access(_: Arguments) -> str:
         rows = sql("SELECT team FROM grants WHERE user = ? AND until >= date('now')", user)
-        return Access(groups=sorted({group for (group,) in rows}))
+        groups = ", ".join(sorted({group for (group,) in rows}))
+        return f"You have access to: {groups or 'nothing yet'}."
 
     def grant(request: Request) -> Grant:
         if request.group.lower() not in GROUPS:
@@ -96,7 +90,7 @@ def tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
 
     mfa = "Request a reset of their MFA sign-in app, for a lost or replaced device."
     return [
-        Tool("my_access", "List the groups that this user is in.", Arguments, Access, my_access),
+        Tool("my_access", "List the groups that this user is in.", Arguments, str, my_access),
         Tool("grant_access", "Request any group.", Request, Grant, grant, needs_approval=True),
         Tool("reset_mfa", mfa, Arguments, ResetMfa, reset, needs_approval=True),
         ESCALATE_TO_HUMAN,

@@ -23,7 +23,7 @@ class Call(BaseModel):
     observation: str
     ok: bool
     seconds: float | None = None
-    result: BaseModel | None = Field(default=None, exclude=True)
+    result: BaseModel | str | None = Field(default=None, exclude=True)
 
 
 class Gate:
@@ -38,6 +38,7 @@ class Gate:
     ) -> None:
         self.tools, self.ticket, self.ledger, self.domain = tools, ticket, ledger, domain
         self.shop = shop
+        self.as_released = False  # if set, nothing happens that an old recording would lack
         self.calls: list[Call] = []
         self.earlier_calls = 0  # in a conversation, how many came before the latest message
         self.proposal_ids: list[str] = []
@@ -67,8 +68,8 @@ class Gate:
             self.calls.append(call)
         return Observation(text, ends_run=self.handed_over is not None)
 
-    def run_tool(self, tool: Tool, arguments: BaseModel) -> BaseModel:
-        result = tool.result.model_validate(tool.run(arguments))
+    def run_tool(self, tool: Tool, arguments: BaseModel) -> BaseModel | str:
+        result: BaseModel | str = tool.call(arguments)
         if tool.needs_approval:
             action, ticket_id = Action.model_validate(result), self.ticket.ticket_id
             result = self.ledger.propose(action, ticket_id, self.shop, domain=self.domain)

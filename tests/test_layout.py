@@ -14,7 +14,7 @@ from tests.shop import refund_script
 FRONT = ["tools", "guardrails", "agent", "eval"]  # each may import those before it
 SHOP = ("tools.shop", "agent.support", "eval.built_in", "agent.__main__", "eval.__main__")
 # The only ways from the front into the extras, besides each folder's __init__.
-DOORS = {"agent.__main__", "eval.__main__", "agent.model", "tools.mcp"}
+DOORS = {"agent.__main__", "eval.__main__", "agent.model", "agent.support.domain", "tools.mcp"}
 
 
 def modules(*folders):

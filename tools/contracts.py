@@ -36,8 +36,8 @@ class Tool:
     name: str
     description: str
     arguments: type[Arguments]
-    result: type[BaseModel]  # str() of a result is the observation
-    run: Callable[[Any], BaseModel]
+    result: type[Any]  # str, or a pydantic model. str() of a result is the observation
+    run: Callable[[Any], Any]
     needs_approval: bool = False  # `run` only returns an Action, which the gate stores
     ends_run: bool = False  # the ticket goes to a person, with str(result) as the reason
 
@@ -58,6 +58,15 @@ class Tool:
     @property
     def writes(self) -> bool:
         return self.needs_approval or self.ends_run
+
+    def call(self, arguments: BaseModel) -> Any:
+        """Run it, and hold its result to the contract too."""
+        result = self.run(arguments)
+        if issubclass(self.result, BaseModel):
+            return self.result.model_validate(result)
+        if not isinstance(result, self.result):
+            raise TypeError(f"expected a {self.result.__name__}, got a {type(result).__name__}")
+        return result
 
     def schema(self) -> dict[str, Any]:
         """The tool as a Chat Completions request lists it."""

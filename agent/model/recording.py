@@ -53,6 +53,13 @@ class Recording:
     def domains(self) -> set[str]:
         return {row.get("domain", "") for row in self._stored.values()}
 
+    def agent_for(self, model: Model) -> str:
+        """Which agent made this model's replies. An earlier release's file does not say."""
+        agents = {r.get("agent", "") for r in self._stored.values() if r.get("model") == model.name}
+        if model.agent != "loop" or not agents or "loop" in agents:
+            return model.agent
+        return "flow" if "flow" in agents else ""
+
     def wrap(
         self,
         model: Model,
@@ -65,15 +72,19 @@ class Recording:
         """The model, replayed. On a miss it is asked live, unless `on_miss` raises."""
         if not model.named and self.models == {seam.SMOLLM2}:
             model = replace(model, name=seam.SMOLLM2)  # it was the default when these were made
+        model = replace(model, agent=self.agent_for(model))
+        labels = {"domain": domain, "take": take, "agent": model.agent}
 
         def backend(request: Json) -> Json:
-            key = sha256(json.dumps([request, trial], sort_keys=True).encode()).hexdigest()
-            about = {name: text for name, text in [("domain", domain), ("take", take)] if text}
+            asked = {name: request[name] for name in request if name != "roles"}  # in `read`
+            key = sha256(json.dumps([asked, trial], sort_keys=True).encode()).hexdigest()
+            about = {name: text for name, text in labels.items() if text}
             row = self._stored.get(take + key) or self._stored.get(key)
             row = row or self._of_any_take.get(key)
             if read := model.fingerprint(request):
                 about["read"] = read
-                row = row if row and row.get("read", read) == read else None
+                if row and row.get("agent") and row.get("read", read) != read:
+                    row = None
             if row:
                 self._used[take + key] = row
                 return {**row["reply"], "replayed": True}

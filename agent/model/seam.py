@@ -55,6 +55,9 @@ class Model:
     named: bool = True  # False if nobody chose it, so a recording may bring its own
     # A hash of what the model reads besides the request, so that a recording can go stale with it.
     fingerprint: Callable[[Json], str] = lambda request: ""
+    # Released: "flow" for the shop's scripted flow, and "" to replay an earlier release's file.
+    # Either way the model is asked exactly what it was asked then.
+    agent: str = "loop"
 
     @property
     def embedded(self) -> bool:

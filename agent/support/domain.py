@@ -1,15 +1,19 @@
 """The shop, built from the same parts as any other domain."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from agent.domain import Domain
-from agent.support._state import next_steps
+from agent.loop import Message
+from agent.model.seam import Json
 from agent.support.claims import check_shop_reply
 from agent.support.guard import guard
+from guardrails.gate import Gate
 from tools.shop import Shop, load_shop
 from tools.shop.actions import ACTIONS
 from tools.shop.tools import shop_tools
+from tools.ticket import Ticket
 
 _PROMPT = """\
 You answer customers of an online shop, in a short and friendly reply.
@@ -41,5 +45,14 @@ def shop_domain(shop: Shop | None = None, file: Path | None = None, chat: bool =
         check_reply=partial(check_shop_reply, records),
         knows=lambda customer_id: records.customer(customer_id) is not None,
         examples=_EXAMPLES + _CHAT_EXAMPLES if chat else _EXAMPLES,
-        hints=partial(next_steps, records, chat),
+        hints=partial(_flow, records, chat),
     )
+
+
+def _flow(shop: Shop, chat: bool, ticket: Ticket, gate: Gate, messages: Sequence[Message]) -> Json:
+    """Released: under --flow, code scripts the embedded model's steps. The loop gets no hints."""
+    if not gate.as_released:
+        return {}
+    from support_extras.released import flow
+
+    return {"examples": flow.examples(chat)} | flow.next_steps(shop, chat, ticket, gate, messages)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agent.options import exit_status, positive, words
 from support_extras.commands.domains import add_domain_option
-from support_extras.commands.options import add_model_options, installed, optional
+from support_extras.commands.options import add_flow_option, add_model_options, installed, optional
 
 
 def parser() -> ArgumentParser:
@@ -33,9 +33,11 @@ def parser() -> ArgumentParser:
             sub.add_argument("--json", action="store_true", help="print one JSON object a line")
         if "model" in shared:
             add_model_options(sub)
+        if "flow" in shared:
+            add_flow_option(sub)
         return sub
 
-    everything = "tickets customer domain shop state json model"
+    everything = "tickets customer domain shop state json model flow"
     run = command("run", "commands.run:run", "answer tickets", everything)
     run.add_argument("--jobs", type=positive, default=1, help="tickets at once (hosted models)")
     run.add_argument("--again", action="store_true", help="answer finished tickets again")
@@ -43,7 +45,7 @@ def parser() -> ArgumentParser:
         "chat",
         "commands.chat:main",
         "talk to it as a customer",
-        "customer domain shop state model",
+        "customer domain shop state model flow",
     )
     command(
         "guard",

@@ -83,5 +83,5 @@ def _typed() -> Iterator[str]:
             return
         if text:
             if not at_keyboard:
-                field("You", text[:1000] + "..." * (len(text) > 1000))
+                field("You", text if len(text) <= 1000 else f"{text[:1000]}...")
             yield text

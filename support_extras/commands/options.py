@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -30,13 +31,21 @@ def add_model_options(parser: ArgumentParser) -> None:
     )
 
 
+def add_flow_option(parser: ArgumentParser) -> None:
+    about = "the shop's scripted flow, in which code picks the calls and composes the replies"
+    parser.add_argument("--flow", action="store_true", help=about)
+
+
 def model_from(options: Namespace, default: str | None = None) -> Model:
-    return open_model(
-        options.model or default,
-        dict(options.param),
-        options.timeout,
-        getattr(options, "threads", None),
+    name, flow = options.model or default, getattr(options, "flow", False)
+    if flow and getattr(options, "domain", None):
+        raise InputError("--flow is the built-in shop's scripted flow. Leave it out, or --domain.")
+    if flow and name and not Model(name, dict).embedded:
+        raise InputError(f"--flow is a scripted flow for the embedded model, and not for {name}.")
+    model = open_model(
+        name, dict(options.param), options.timeout, getattr(options, "threads", None)
     )
+    return replace(model, agent="flow") if flow else model
 
 
 def installed(package: str) -> bool:

@@ -24,7 +24,8 @@ def shop(options: Namespace) -> int:
     orders = []
     for order in records.orders:
         items = "\n".join(
-            f"{item.name} {dollars(item.price_cents)}" + " (final sale)" * item.final_sale
+            f"{item.name} {dollars(item.price_cents)}"
+            + (" (final sale)" if item.final_sale else "")
             for item in order.items
         )
         day = str(order.delivery_date or "")

@@ -10,9 +10,9 @@ from agent.model import Model
 from agent.model.seam import DEFAULT_MODEL
 from agent.terminal import say
 from eval.runner import Result
-from support_extras.commands.options import add_model_options
+from support_extras.commands.options import add_flow_option, add_model_options
 from support_extras.conversations import customer as simulated
-from support_extras.conversations.cases import BUILT_IN, RECORDINGS, load_conversations
+from support_extras.conversations.cases import BUILT_IN, load_conversations
 from support_extras.conversations.options import add_customer_options, customer_from, describe, only
 from support_extras.conversations.runner import blame, play
 from support_extras.evals.plan import plan
@@ -35,13 +35,14 @@ def main(argv: Sequence[str]) -> int:
     add_replay_options(parser)
     add_customer_options(parser)
     add_model_options(parser)
+    add_flow_option(parser)
     return evaluate(parser.parse_args(argv))
 
 
 def evaluate(options: Namespace) -> int:
     shop = load_shop(options.shop)
     cases = only(options.only, load_conversations(options.cases or BUILT_IN, shop))
-    domain, shipped = choose_agent(options, shop, RECORDINGS, chat=True)
+    domain, shipped = choose_agent(options, shop, "chat")
     other_customer = options.customer_model not in (None, options.model or DEFAULT_MODEL)
     options.live |= other_customer and not (options.recordings or options.record)
     replies = Replies(options, shipped, domain.name)
@@ -61,6 +62,7 @@ def evaluate(options: Namespace) -> int:
         domain,
         cases,
         shop_hash=shop_hash(shop),
+        chat=True,
         settings={"suite": "conversations"} | settings,
         source="recordings" if replies.replays else "live",
         trials=options.trials,

@@ -54,6 +54,6 @@ def public_name(model: Model) -> str:
 
 def only(wanted: list[str] | None, cases: dict[str, T]) -> dict[str, T]:
     if unknown := set(wanted or []) - set(cases):
-        some = ", ".join(list(cases)[:10]) + ", ..." * (len(cases) > 10)
+        some = ", ".join(list(cases)[:10]) + (", ..." if len(cases) > 10 else "")
         raise InputError(f"--only: there is no {', '.join(sorted(unknown))}. There are: {some}")
     return {name: case for name, case in cases.items() if name in (wanted or cases)}

@@ -107,13 +107,14 @@ def play(
     failures = _explain(expected, run, case.communicate, replies)
     # A slip never turns a failure into a pass. It says that the trial was no fair test.
     slips = [Failure(check="customer", expected="its brief", actual=s) for s in customer.slips]
+    unfair = [f"the whole brief: the customer's {slip}" for slip in customer.slips]
     return Result(
         case_id=case.case_id,
         bucket=case.bucket,
         trial=trial,
         passed=passed,
         failures=[] if passed else slips + failures,
-        not_checked=[f"the whole brief: the customer's {slip}" for slip in customer.slips] * passed,
+        not_checked=unfair if passed else [],
         write_tools=[tool.name for tool in gate.tools if tool.writes],
         seconds=perf_counter() - started,
         run=run,

@@ -27,10 +27,12 @@ _NO_ID = r"\$.*|\d+\.\d+|\d\d?|(19|20)\d\d|\d+-day|\D*"  # prices, days, years, 
 
 
 def with_rules(request: Json) -> Json:
-    """The request, with what may come next. One that says so itself is left as it is."""
-    if "roles" not in request or request.get("thoughts") or request.get("allowed"):
+    """The request, with what may come next. One that says so itself gets no rules."""
+    if "roles" not in request or not request.get("tools"):
         return request
-    return request | {"thoughts": _thoughts(request)} if request.get("tools") else request
+    if request.get("thoughts") or request.get("allowed"):
+        return {key: request[key] for key in request if key != "roles"} | {"typed": True}
+    return request | {"thoughts": _thoughts(request)}
 
 
 def _thoughts(request: Json) -> Json:

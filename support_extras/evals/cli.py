@@ -13,7 +13,7 @@ from eval.cases import Case, cases_of
 from eval.runner import Result, run_case
 from guardrails.gate import Gate
 from support_extras.commands.domains import add_domain_option, domain_from
-from support_extras.commands.options import add_model_options, installed, optional
+from support_extras.commands.options import add_flow_option, add_model_options, installed, optional
 from support_extras.evals.plan import plan
 from support_extras.evals.replay import Replies, add_replay_options
 from support_extras.evals.results import run_trials
@@ -51,6 +51,7 @@ def parser() -> ArgumentParser:
     add("--agent", metavar="FILE.py:function", help="grade function(ticket, tools)")
     add("--guard", action="store_true", help="put the guard in front of --agent")
     add_model_options(top)
+    add_flow_option(top)
     return top
 
 
@@ -80,13 +81,15 @@ def evaluate(options: Namespace) -> int:
 def _shop_or_outside(options: Namespace) -> list[Result]:
     if options.guard and not options.agent:
         raise InputError("--guard goes with --agent. The built-in agent always has the guard.")
+    if options.agent and options.flow:
+        raise InputError("--flow and --agent each name an agent. Leave one out.")
     outside = options.agent and optional("support_extras.reliability.outside", "evaluate")
     if options.domain:
         domain = domain_from(options)
         return list(outside(options, None, cases_of(domain, options.cases, options.only), domain))
-    shop, (suite, shipped) = load_shop(options.shop), SUITES[options.suite]
-    domain, shipped = choose_agent(options, shop, shipped)
-    cases = cases_of(domain, options.cases or suite, options.only)
+    shop = load_shop(options.shop)
+    domain, shipped = choose_agent(options, shop, options.suite)
+    cases = cases_of(domain, options.cases or SUITES[options.suite], options.only)
     if outside:
         return list(outside(options, shop, cases, domain))
     return _run(options, domain, cases, shipped, shop_hash=shop_hash(shop))

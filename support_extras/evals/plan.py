@@ -9,17 +9,23 @@ from pydantic import BaseModel
 from agent.domain import Domain
 from agent.model import Model
 from support_extras.evals.results import Manifest, code_version, digest
+from support_extras.released import flow
 from tools.ticket import Ticket
 
 
-def plan(model: Model, domain: Domain, cases: Mapping[str, BaseModel], **more: Any) -> Manifest:
+def plan(
+    model: Model, domain: Domain, cases: Mapping[str, BaseModel], chat: bool = False, **more: Any
+) -> Manifest:
     name, read = model.name, [domain.prompt, ""]
     if model.embedded:
-        name, read = Path(name).name, [domain.prompt, domain.examples]  # results get shared
+        scripted = model.agent != "loop" and domain.name == "shop"
+        read = [domain.prompt, flow.examples(chat) if scripted else domain.examples]
+        name = Path(name).name  # results get shared
     ticket = getattr(next(iter(cases.values()), None), "ticket", Ticket(body="any"))
     return Manifest(
         model=name,
         domain=domain.name,
+        agent=model.agent if domain.name else "",
         params=model.params,
         prompt_hash=digest(read),
         tools_hash=digest(domain.schemas(ticket)),

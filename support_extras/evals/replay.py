@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from zlib import crc32
@@ -12,7 +13,7 @@ from agent.model.recording import Recording, refuse_miss
 from agent.terminal import warn
 from eval.runner import Result
 from support_extras.commands.options import model_from
-from support_extras.evals.results import digest, on_result
+from support_extras.evals.results import digest, on_result, stored_agent
 from tools.files import InputError
 
 
@@ -39,6 +40,14 @@ class Replies:
         self.replays |= bool(options.recordings or self.only_replay) and not live
         own = min(recorded) if len(recorded) == 1 and not options.model else None
         self.model = self._open(own)
+        # A file goes on with the agent that began it.
+        agent = stored_agent(getattr(options, "out", None))
+        if agent is None and options.record and options.only and self.path.exists():
+            agent = Recording(self.path).agent_for(self.model)
+        if agent is None:
+            agent = self.recording.agent_for(self.model)
+        if self.model.agent == "loop":  # unless --flow has chosen
+            self.model = replace(self.model, agent=agent)
         self._announce_miss = cache(self._on_miss)
 
     def _open(self, own: str | None) -> Model:
@@ -56,7 +65,7 @@ class Replies:
         return model
 
     def for_trial(self, case_id: str, trial: int, model: Model | None = None) -> Model:
-        model = model or self.model
+        model = replace(model or self.model, agent=self.model.agent)
         if self.options.trials > 1:
             # A seed of its own, or the cases of one trial would be lucky or unlucky together.
             own = crc32(f"{case_id} {trial}".encode()) // 2
@@ -84,7 +93,7 @@ class Replies:
             yield
         finally:
             on_result.reset(token)
-            errors = f" Left out, as errors: {recorded.count(False)}." * (False in recorded)
+            errors = "" if all(recorded) else f" Left out, as errors: {recorded.count(False)}."
             warn(f"Recorded in {self.path}: {sum(recorded)} of the trials.{errors}")
 
     def _take(self, case_id: str, trial: int) -> str:

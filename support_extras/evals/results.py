@@ -16,6 +16,7 @@ from agent.model import Json
 from agent.terminal import warn
 from eval.runner import Result
 from support_extras.commands.batch import in_order
+from support_extras.released.cases import CORRECTED
 from tools.files import InputError, check_version, reading, validate
 from tools.storing import append_line, locked, replace_text
 
@@ -29,6 +30,7 @@ class Manifest(BaseModel):
 
     model: str
     domain: str = ""  # none is the agent of release 0.1
+    agent: str = ""  # "loop", or "flow" for the scripted flow. Earlier releases did not say
     params: Json = {}
     prompt_hash: str = ""
     tools_hash: str = ""
@@ -39,6 +41,16 @@ class Manifest(BaseModel):
     trials: PositiveInt = 1
     jobs: PositiveInt = 1
     code_version: str = ""  # several, joined by "+", if the code changed before a run resumed
+
+
+def stored_agent(out: Path | None) -> str | None:
+    """Which agent made the results that a run would resume, if there are any."""
+    return read_results(out)[0].agent if out and out.exists() and out.stat().st_size else None
+
+
+def same_case(one: str, other: str) -> bool:
+    """Whether two hashes are of one case, which may have been corrected since a release."""
+    return CORRECTED.get(one, one) == CORRECTED.get(other, other)
 
 
 def digest(value: object) -> str:
@@ -109,9 +121,15 @@ def _trials(
 
 def _continued(old: Manifest, new: Manifest, out: Path) -> Manifest:
     """A run may go on with more trials, other concurrency or newer code, and with nothing else."""
+    if not old.agent:  # it stays an earlier release's
+        new = new.model_copy(update={"agent": ""})
     was, now = old.model_dump(mode="json"), new.model_dump(mode="json")
+    was["cases"] = {name: CORRECTED.get(hash_, hash_) for name, hash_ in old.cases.items()}
+    now["cases"] = {name: CORRECTED.get(hash_, hash_) for name, hash_ in new.cases.items()}
     changed = [k for k in was if was[k] != now[k] and k not in ("trials", "jobs", "code_version")]
-    if changed := changed + ["trials"] * (new.trials < old.trials):
+    if new.trials < old.trials:
+        changed.append("trials")
+    if changed:
         raise InputError(f"{out} holds a run with other {', '.join(changed)}. Use another --out.")
     versions = "+".join(dict.fromkeys([*old.code_version.split("+"), new.code_version]))
     return new.model_copy(update={"code_version": versions, "jobs": max(old.jobs, new.jobs)})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agent.model import Model
 from eval.runner import Result
 from eval.score import show_result, show_score
 from support_extras.commands.widgets import busy
@@ -17,5 +18,14 @@ def show_results(coming: Iterator[Result], manifest: Manifest) -> list[Result]:
             break
         results.append(result)
         show_result(result, show_trial=manifest.trials > 1)
-    show_score(results, manifest.model)
+    scripted = (
+        manifest.agent != "loop"
+        and manifest.domain == "shop"
+        and not manifest.settings.get("agent")
+    )
+    embedded = Model(manifest.model, dict).embedded
+    show_score(
+        results,
+        f"{manifest.model}, in a scripted flow" if scripted and embedded else manifest.model,
+    )
     return results

@@ -1,6 +1,7 @@
-"""What is particular to the shop's evals: its suites, and which of its two agents a file needs."""
+"""What is particular to the shop's evals: its suites, and which of its agents a file needs."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,21 @@ from eval.built_in import BUILT_IN, RECORDINGS
 from eval.cases import Case, cases_of
 from support_extras.evals.plan import plan
 from support_extras.evals.results import Manifest, digest, read_results
+from support_extras.released import flow
 from tools.files import InputError
 from tools.shop import Shop
 
-SUITES = {  # the cases, and their recordings
-    "core": (BUILT_IN, RECORDINGS),
-    "everyday": (BUILT_IN.with_name("everyday.json"), BUILT_IN.with_name("everyday.jsonl")),
+SUITES = {"core": BUILT_IN, "everyday": BUILT_IN.with_name("everyday.json")}
+_RECORDINGS = {
+    "core": RECORDINGS,
+    "everyday": BUILT_IN.with_name("everyday.jsonl"),
+    "chat": Path(__file__).parents[1] / "conversations" / "recordings.jsonl",
 }
 
 
-def choose_agent(
-    options: Namespace, shop: Shop, shipped: Path, chat: bool = False
-) -> tuple[Domain, Path]:
+def choose_agent(options: Namespace, shop: Shop, suite: str) -> tuple[Domain, Path]:
     """The domain to run and its shipped recordings. Files of release 0.1 select that release's."""
+    chat = suite == "chat"
     resumed = options.out and options.out.exists() and options.out.stat().st_size
     manifest = read_results(options.out)[0] if resumed else None
     # A part of a file can only be recorded again with the agent that made the rest.
@@ -40,7 +43,7 @@ def choose_agent(
         if recording.models == {SMOLLM2}:
             options.model = options.model or SMOLLM2
     else:
-        released = reads and options.model == SMOLLM2 and shipped != SUITES["everyday"][1]
+        released = reads and options.model == SMOLLM2 and suite != "everyday"
     unusual = (
         released or options.cases or options.shop or options.model not in (None, DEFAULT_MODEL)
     )
@@ -51,7 +54,8 @@ def choose_agent(
     ):
         raise InputError("That would replace the built-in recordings. Add --recordings FILE.")
     if not released:
-        return shop_domain(shop, chat=chat), shipped
+        scripted = manifest.agent != "loop" if manifest else getattr(options, "flow", False)
+        return shop_domain(shop, chat=chat), (flow.RECORDINGS if scripted else _RECORDINGS)[suite]
     from support_extras.released import agent
 
     if chat:
@@ -75,4 +79,6 @@ def manifest_for(
     from support_extras.released.agent import EXAMPLES, released_domain
 
     domain = released_domain(shop, EXAMPLES if examples is None else examples)
-    return plan(model, domain, cases, **{"shop_hash": shop_hash(shop)} | more)
+    return plan(
+        replace(model, agent=""), domain, cases, False, **{"shop_hash": shop_hash(shop)} | more
+    )

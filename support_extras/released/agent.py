@@ -63,7 +63,9 @@ class SupportAgent:
             max_steps=self.max_steps,
         )
         answer = Answer(messages=list(history), steps=0)
-        return Turn(domain, self.model, ticket, gate, answer, self.watch, self.run_loop).take()
+        return Turn(
+            domain, replace(self.model, agent=""), ticket, gate, answer, self.watch, self.run_loop
+        ).take()
 
 
 def released_domain(shop: Shop, examples: str = EXAMPLES, use_state: bool = True) -> Domain:

@@ -22,7 +22,7 @@ _GENERAL = {
     "guardrails": "approval claims escalation facts gate",
     "agent": "commands domain loop options run terminal turn",
     "agent/model": "_responses _text hosted recording seam wire",
-    "eval": "cases checks runner score",
+    "eval": "cases checks phrases runner score",
 }
 # Where each template goes.
 _TEMPLATES = {

@@ -43,7 +43,9 @@ def test_a_ticket_too_long_for_the_model_is_escalated():
     assert (run.outcome, run.reason) == ("escalated", "too_long: 9000 tokens")
 
 
-@pytest.mark.parametrize("name, extra", [("hosted", set()), (SMOLLM2, {"examples", "allowed"})])
+@pytest.mark.parametrize(
+    "name, extra", [("hosted", set()), (SMOLLM2, {"examples", "allowed", "roles"})]
+)
 def test_only_the_embedded_model_gets_examples_and_narrowed_calls(name, extra):
     requests = []
     hints = {"examples": "User: Hi", "hints": lambda *_: {"allowed": {"reply": {}}}}

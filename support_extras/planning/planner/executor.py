@@ -22,7 +22,7 @@ def call(tools: Sequence[Tool], name: str, arguments: str) -> Record:
     """One call, held to the contract both ways. Whatever goes wrong in the tool is a record."""
     try:
         tool = find_tool(tools, name)
-        result = tool.result.model_validate(tool.run(parse_arguments(tool, arguments)))
+        result = tool.call(parse_arguments(tool, arguments))
         return Record(name, arguments, str(result), result=result)
     except (SetupError, ModelError, InputError, ImportError):  # no fault of this step's
         raise

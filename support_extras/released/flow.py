@@ -1,4 +1,4 @@
-"""Decision state: which steps make sense now, for a model too small to work that out each time.
+"""The scripted flow behind --flow, frozen: code picks the calls and composes the replies.
 
 The model says what the customer wants, in its first thought. From then on it is held to that: it
 cannot write a refund for someone who, by its own account, asked a question. Its reply is made of
@@ -7,12 +7,13 @@ the tools' sentences and a few courtesies, so it cannot hold a made-up fact.
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from agent.loop import Message
 from agent.model import Json, text_of
-from agent.support._mentions import orders_meant, own_numbers
 from guardrails.claims import NOT_SENT
 from guardrails.gate import Gate
+from support_extras.released._mentions import orders_meant, own_numbers
 from tools.proposal import StoredAction
 from tools.shop import Shop
 from tools.shop.account import NO_ACCOUNT, OrderNow, Orders
@@ -21,7 +22,16 @@ from tools.shop.records import order_numbers
 from tools.shop.schemas import ArticlesFound, Eligibility
 from tools.ticket import Ticket
 
-# The thoughts that the model chooses from. examples.txt shows each in use.
+RECORDINGS = {  # of the shipped cases
+    "core": Path(__file__).with_name("flow_recordings.jsonl"),
+    "everyday": Path(__file__).with_name("flow_everyday.jsonl"),
+    "chat": Path(__file__).with_name("flow_chat_recordings.jsonl"),
+}
+
+_EXAMPLES = Path(__file__).with_name("flow_examples.txt").read_text(encoding="utf-8")
+_CHAT_EXAMPLES = Path(__file__).with_name("flow_chat_examples.txt").read_text(encoding="utf-8")
+
+# The thoughts that the model chooses from. flow_examples.txt shows each in use.
 _DELIVERY, _ORDER, _REFUND_STATUS = "Delivery question.", "Order question.", "Refund status."
 _REFUND, _CANCEL = ("Refund request.", "Return request."), "Cancel request."
 _WONDERS, _GENERAL = ("Return question.", "Refund question."), "General question."
@@ -45,6 +55,10 @@ _SHOP_TOOLS = [
 _MAX_LOOKUPS = 4
 _MAX_WORDS = 100
 _MAX_SENTENCES = 40  # the grammar grows with the square of their number
+
+
+def examples(chat: bool) -> str:
+    return _EXAMPLES + _CHAT_EXAMPLES if chat else _EXAMPLES
 
 
 def next_steps(

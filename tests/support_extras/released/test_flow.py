@@ -1,7 +1,6 @@
-"""What the embedded model may do next. A stand-in picks a thought, and then the first choice."""
+"""The scripted flow. A stand-in picks a thought, and then the first choice."""
 
 import json
-import re
 
 import pytest
 
@@ -12,8 +11,11 @@ from agent.support.domain import shop_domain
 from eval.built_in import load_cases
 from support_extras.engine import transcript
 from support_extras.engine.grammar import endings
+from support_extras.evals.cli import main
+from support_extras.evals.results import digest, read_results
 from support_extras.evals.suites import SUITES
-from tests.helpers import completion, use
+from support_extras.released.cases import CORRECTED
+from tests.helpers import ROOT, completion, use
 from tests.shop import SHOP
 from tools.ledger import Ledger
 from tools.ticket import Ticket
@@ -35,7 +37,13 @@ def thinking(*thoughts):
             text = next(whole for whole in endings(request).values() if whole.startswith(start))
         return completion(transcript.parse(text, request))
 
-    return Model("stand-in.gguf", backend)
+    return Model("stand-in.gguf", backend, agent="flow")
+
+
+def flow_gate(ticket):
+    gate = shop_domain(SHOP).gate(ticket, Ledger())
+    gate.as_released = True
+    return gate
 
 
 def answer(customer, body, thought):
@@ -70,7 +78,7 @@ def test_what_follows_from_the_models_thought(customer, body, thought, proposed,
 def test_the_words_of_a_ticket_never_rule_a_thought_out():
     domain = shop_domain(SHOP)
     tickets = [Ticket(body=b, customer_id="cust_001") for b in ("hi", "cancel", "refund it")]
-    first, *rest = (domain.hints(t, domain.gate(t, Ledger()), []) for t in tickets)
+    first, *rest = (domain.hints(t, flow_gate(t), []) for t in tickets)
     assert rest == [first, first] and len(first["thoughts"]) > 10
 
 
@@ -84,16 +92,34 @@ def test_a_chat_confirms_the_order_before_it_acts():
 
 def test_an_error_for_the_model_is_never_offered_as_a_reply():
     domain, ticket = shop_domain(SHOP), Ticket(body="Hello", customer_id="cust_001")
-    gate = domain.gate(ticket, Ledger())
+    gate = flow_gate(ticket)
     assert use(gate, "kb_search", query="").startswith("Bad arguments")
     assert "reply" not in domain.hints(ticket, gate, [])["thoughts"][""]
 
 
-def test_no_case_is_among_the_examples():
-    def phrases(text):
-        words = re.findall(r"[\w']+", text.lower())
-        return set(zip(*(words[i:] for i in range(min(len(words), 6))), strict=False))
+@pytest.mark.parametrize("suite, score", [("core", "21/21"), ("everyday", "18/19")])
+def test_it_replays_its_own_recordings_and_is_called_scripted(suite, score, capsys):
+    assert main(["--flow", "--replay-only", "--suite", suite]) == 0
+    out = capsys.readouterr().out
+    assert score in out and "scripted flow" in out
 
-    examples = shop_domain(SHOP).examples
-    bodies = [case.ticket.body for file, _ in SUITES.values() for case in load_cases(file)]
-    assert [b for b in bodies if b in examples or phrases(b) & phrases(examples)] == []
+
+@pytest.mark.parametrize("more", [["--model", "hosted"], ["--domain", "examples/helpdesk.py"]])
+def test_it_is_refused_where_it_would_not_be_the_flow(more, capsys):
+    assert main(["--flow", *more]) == 2
+    assert "scripted flow" in capsys.readouterr().err
+
+
+def test_a_result_of_the_flow_goes_on_as_the_flow(tmp_path):
+    out = tmp_path / "results.jsonl"
+    assert main(["--flow", "--out", str(out)]) == 0
+    out.write_bytes(b"".join(out.read_bytes().splitlines(keepends=True)[:3]))
+    assert main(["--replay-only", "--out", str(out)]) == 0
+    manifest, results = read_results(out)
+    assert len(results) == 21 and {manifest.agent, *(r.run.agent for r in results)} == {"flow"}
+
+
+def test_the_table_of_corrected_cases_names_todays_hashes():
+    files = [*SUITES.values(), ROOT / "eval/unseen/held_out.json"]
+    cases = [case for file in files for case in load_cases(file)]
+    assert set(CORRECTED.values()) <= {digest(c.model_dump(exclude_defaults=True)) for c in cases}
