@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from agent.domain import Domain
 from agent.terminal import warn
+from guardrails.gate import one_line
 from support_extras.inbox._fields import Skipped
 from support_extras.inbox.tickets import read_tickets
 from tools.files import InputError, validate
@@ -20,7 +21,8 @@ class Inbox:
         if options.files and (options.customer or options.order):
             raise InputError("--customer and --order go with --text; a file names its own.")
         self.options, self.had_bad_input = options, False
-        self.knows = domain.knows if domain else lambda customer_id: True
+        self.domain = domain
+        self.failure: str | None = None  # what `knows` raised while the latest ticket was read
 
     def __iter__(self) -> Iterator[Ticket]:
         options = self.options
@@ -28,12 +30,21 @@ class Inbox:
             typed = dict(body=options.text, customer_id=options.customer, order_id=options.order)
             yield validate(Ticket, typed, "--text")
         for path in options.files:
-            for ticket in read_tickets(path, self.knows):
+            for ticket in read_tickets(path, self._knows):
                 if isinstance(ticket, Skipped):
                     warn(f"note: {ticket}")
-                    continue
-                if isinstance(ticket, InputError):
+                elif isinstance(ticket, InputError):
                     warn(f"error: {ticket}")
                     self.had_bad_input = True
                 else:
                     yield ticket
+                self.failure = None
+
+    def _knows(self, customer_id: str) -> bool:
+        try:
+            return not self.domain or self.domain.knows(customer_id)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # even sys.exit() in a domain spoils only this ticket
+            self.failure = f"knows raised {one_line(error)}"
+            return True  # so that no other sender is tried, and none is called unknown

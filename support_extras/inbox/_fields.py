@@ -1,18 +1,13 @@
 """From a help desk's export to a ticket's own fields: who wrote, and all that they wrote."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from email.utils import parseaddr
 from typing import Any
 
 from agent.terminal import warn
 from support_extras.inbox._markup import field_text
 from tools.files import InputError, field_name
-
-EXPECTED = (
-    'a .json, .jsonl, .csv, .tsv or .eml file. Save a spreadsheet as "CSV UTF-8", '
-    "and an email as .eml"
-)
 
 # What help desks call each field, best name first.
 NAMES = {
@@ -27,59 +22,68 @@ NAMES = {
     "order_id": ["order_id", "order_number", "order_#", "order"],
 }
 KNOWN = {name for names in NAMES.values() for name in names}
-_POSTS = ["comments", "conversations", "threads", "embedded_threads", "messages", "replies"]
-_POST_TEXT = ["body_text", "plain_body", *NAMES["body"], "content", "html_body", "body_html"]
+# Where a customer's words may be: in a text, or in later messages that hold one.
+_WORDS = [*NAMES["body"], "content", "body_text", "plain_body", "html_body", "body_html", "comment"]
+_WORDS += ["comments", "conversations", "threads", "embedded_threads", "messages", "replies"]
 
 
 class Skipped(InputError):
     """Sound input that must not be answered."""
 
 
+class Email(dict[str, str]):
+    """An entry whose body is plain text for certain."""
+
+
+def keeping_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A dict, in which a name that comes again for more of the customer's words loses none."""
+    entry: dict[str, Any] = {}
+    for name, value in pairs:
+        entry[name] = [entry[name], value] if name in entry and name.lower() in _WORDS else value
+    return entry
+
+
 def unwrap(data: Any) -> Any:
-    """Help desks send {"tickets": […]} or {"ticket": {…}}."""
-    if isinstance(data, dict) and not any(field_name(key) in NAMES["body"] for key in data):
-        for key, value in data.items():
-            if field_name(key) in ("tickets", "ticket") and isinstance(value, list | dict):
-                return value
-    return data
+    """Help desks send {"tickets": […]} or {"ticket": {…}}, at times with comments beside it."""
+    outer = {field_name(key): value for key, value in data.items()} if type(data) is dict else {}
+    inner = outer.get("tickets") or outer.get("ticket", outer.get("tickets"))
+    if outer.keys() & NAMES["body"] and outer.keys() & KNOWN != {"message"}:  # may be just "OK"
+        return data
+    if isinstance(inner, dict):
+        return keeping_repeats([*inner.items(), *(p for p in outer.items() if p[0] in _WORDS)])
+    return inner if isinstance(inner, list) else data
 
 
 def as_ticket(entry: dict[str, Any], where: str, knows: Callable[[str], bool]) -> dict[str, Any]:
     given = _given(entry, where)
-    if "description_text" in given:
-        given.pop("description", None)  # Freshdesk's HTML copy of it
     found = {field: [given[n] for n in names if n in given] for field, names in NAMES.items()}
     fields = {field: values[0] for field, values in found.items() if values}
 
     # A help desk's own number for a customer means nothing here, but their address may.
-    if senders := [_address(sender) for sender in found["customer_id"]]:
+    if senders := [address(sender) for sender in found["customer_id"]]:
         fields["customer_id"] = next((s for s in senders if knows(str(s))), senders[0])
-    elif not knows("") and (unread := [name for name in given if _may_name_sender(name, given)]):
+    elif (unread := [name for name in given if _may_name_sender(name, given)]) and not knows(""):
         warn(f"warning: {where}: no customer. If {unread[0]} names them, call it customer_id.")
 
-    if isinstance(fields.get("body", ""), str):  # anything else is for Ticket to judge
-        texts = [text for text in [*found["body"], *_posts(given)] if isinstance(text, str)]
-        try:
-            # An email's parts say whether they are HTML, and have been read already.
-            texts = texts if isinstance(entry, Email) else list(map(field_text, texts))
-        except (InputError, ValueError) as error:
-            raise InputError(f"{where}, body: {error}") from None
-        fields["body"] = "\n\n".join(dict.fromkeys(text.strip() for text in texts)).strip()
-    if fields["body"] == "":
+    by_words: dict[str, str] = {}  # an export often has one message twice, as text and as HTML
+    try:
+        for name in _WORDS:
+            for text in _texts(given.get(name), name, given.get("requester_id")):
+                text = text if isinstance(entry, Email) else field_text(text)
+                by_words.setdefault(" ".join(text.split()), text.strip())
+    except (InputError, RecursionError) as error:
+        raise InputError(f"{where}, body: {error}") from None
+    if not (body := "\n\n".join(filter(None, by_words.values()))):
         raise InputError(f"{where}, body: missing or empty. Give it as {', '.join(NAMES['body'])}.")
-    return fields
-
-
-class Email(dict[str, str]):
-    """An entry whose body is plain text for certain."""
+    return fields | {"body": body}
 
 
 def _given(entry: dict[str, Any], where: str) -> dict[str, Any]:
     """The fields that have a value, with {"requester": {"email": …}} as `requester_email`."""
     given: dict[str, Any] = {}
     for key, value in entry.items():
-        inner = value.items() if isinstance(value, dict) else [("", value)]
-        for inner_key, item in inner:
+        flatten = isinstance(value, dict) and field_name(key[:100]) not in _WORDS
+        for inner_key, item in value.items() if flatten else [("", value)]:
             name = field_name(f"{key[:100]} {inner_key[:100]}").strip("_")
             if item is None or (isinstance(item, str) and not item.strip()):
                 continue
@@ -94,7 +98,7 @@ def _may_name_sender(name: str, given: dict[str, Any]) -> bool:
     )
 
 
-def _address(sender: Any) -> Any:
+def address(sender: Any) -> Any:
     """'Jo <jo@example.com>' is jo@example.com, and the 12.0 of a spreadsheet is 12."""
     if not isinstance(sender, str | float) or len(text := str(sender).strip()) > 1_000:
         return sender
@@ -104,22 +108,28 @@ def _address(sender: Any) -> Any:
     return parseaddr(text[text.rfind("<") :] if text.endswith(">") else text[:320])[1] or text
 
 
-def _posts(given: dict[str, Any]) -> Iterator[Any]:
-    """The ticket's later messages. One is the customer's unless it is marked as the staff's."""
-    requester = given.get("requester_id")
-    for key in _POSTS:
-        for post in given[key] if isinstance(given.get(key), list) else []:
-            if not isinstance(post, dict):
-                yield post
-                continue
-            post = {field_name(name): value for name, value in post.items()}
-            author = post.get("author_id")
-            if not (
-                post.get("public") is False
-                or post.get("incoming") is False
-                or post.get("private") is True
-                or post.get("type") == "note"
-                or ("threads" in key and post.get("type") in ("message", "reply", "lineitem"))
-                or (author and requester and str(author) != str(requester))
-            ):
-                yield next((post[name] for name in _POST_TEXT if post.get(name)), None)
+def _texts(value: Any, name: str, requester: Any) -> Iterator[str]:
+    """Every text in a field, however it is nested, unless it is marked as the staff's."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts(item, name, requester)
+    elif isinstance(value, dict):
+        post = {field_name(key[:100]): item for key, item in value.items()}
+        # Under names that we do not know, whatever has a space in it may be words.
+        names = [n for n in _WORDS if post.get(n)] or [n for n in post if " " in str(post[n])]
+        for inner in [] if _by_staff(post, name, requester) else names:
+            yield from _texts(post[inner], inner, requester)
+    elif value and (name in NAMES["body"] or not re.fullmatch(r"\d\d?", str(value))):  # no count
+        yield str(value)
+
+
+def _by_staff(post: dict[str, Any], among: str, requester: Any) -> bool:
+    ids = {str(address(who)) for who in (post.get("author_id"), requester) if who}
+    return (
+        post.get("public") is False
+        or post.get("incoming") is False
+        or post.get("private") is True
+        or post.get("type") == "note"
+        or ("threads" in among and post.get("type") in ("message", "reply", "lineitem"))
+        or (len(ids) == 2 and "@" not in "".join(ids))
+    )

@@ -1,110 +1,72 @@
-"""HTML as the text that a person would see."""
+"""HTML as text. Only what is surely markup is taken out, and what is never closed hides nothing."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from html import unescape
-from html.parser import HTMLParser
-from typing import NamedTuple
 
 from tools.files import InputError
 
 MAX_MARKUP = 2_000_000  # characters, before tags and quoted replies are taken out
-MAX_TAGS = 100_000
 
-_TAG = re.compile(r"<(br ?/?|p|/(p|div|span|a|b|i|u|em|strong|font|li|td|h\d|body|html))>", re.I)
-_BLOCK = re.compile(r"p|div|li|tr|table|h[1-6]|blockquote|pre|hr|ul|ol|d[dt]|section|footer")
-_VOID = {"br", "hr", "img", "meta", "link", "input", "wbr", "col", "area", "base", "source"}
-_NEVER_SHOWN = {"style", "script", "title", "template", "xml"}
-_HIDING = re.compile(r"display:none|visibility:hidden|(^|;)opacity:0(;|!|$)")
+# <p>, </p>, <p class=x> and <td nowrap>, but not <jo@example.com> or <a lawyer will call>.
+_TAG = r"</?([a-z][a-z\d:]*)((?:\s+(?:hidden|nowrap|noshade))?(?:\s+[\w:-]+\s*=[^<>]*|\s*/?))>"
+_NO_TEXT = r"<!doctype[^<>]*>|<\?xml[^<>]*>|<!\[[^<>]*\]>"
+_NO_END_NEEDED = {"br", "hr", "img", "meta", "link", "col", "wbr", "p", "li", "tr", "td", "html"}
+_BLOCK = re.compile(r"div|li|tr|table|h[1-6]|blockquote|pre|hr|ul|ol|d[dt]|section|footer")
+_HIDING = re.compile(r"""^\s+hidden\b|style=.*(display:\s*none|visibility:\s*hidden)""", re.I)
+# An end tag, or a break that touches a word. Someone who writes about <br> puts a space before it.
+_SIGN_OF_HTML = re.compile(r"</(p|div|span|[abiu]|em|strong|font|li|td|h\d|html)>|\S<br ?/?>", re.I)
 
 
 def field_text(text: str) -> str:
-    """Help desks put HTML in a field without saying so."""
+    """Help desks put HTML in a field without saying so, and customers write about HTML."""
     if len(text) > MAX_MARKUP:
         raise InputError(f"over the limit of {MAX_MARKUP:,} characters, markup included.")
-    if _TAG.search(text):
-        return html_text(text)
-    return re.sub(r"&#?\w{2,6};", lambda entity: unescape(entity[0]), text)
+    return _without_tags(text, sure=False) if _SIGN_OF_HTML.search(text) else _unescaped(text)
 
 
 def html_text(html: str) -> str:
     """What a person sees of some HTML, with a blockquote marked by '>' as in plain text."""
-    if html.count("<") > MAX_TAGS:
-        raise InputError(f"the HTML is over the limit of {MAX_TAGS:,} tags.")
-    page = _Page()
-    page.feed(html.replace("<![", "<! [") + "\n")  # older Pythons fail on an unknown <![word]>
-    # What is left starts with something never closed. close() would drop it, or in older Pythons
-    # scan it again from every '<'.
-    if len(page.rawdata) > 1_000:
-        raise InputError(f"the HTML opens {page.rawdata[:20]!r} and never closes it.")
-    page.parts.append(unescape(page.rawdata))
-    lines = (" ".join(line.split()) for line in "".join(page.parts).split("\n"))
-    text = re.sub("[\u00ad\u200b\u200c\u2060\ufeff]", "", "\n".join(lines))  # these have no width
-    return re.sub(r"\n{3,}", "\n\n", text).strip()
+    before, *comments = html.split("<!--")
+    after = (text.partition("-->")[2] if "-->" in text else f"<!--{text}" for text in comments)
+    return _without_tags(before + "".join(after), sure=True)
 
 
-class _Element(NamedTuple):
-    tag: str = ""
-    hidden: bool = False
-    size_zero: bool = False  # unlike `hidden`, a child can undo it
-    quoted: bool = False
+def _without_tags(html: str, sure: bool) -> str:
+    """Unless it is `sure` to be HTML, no text between two tags is left out but a style sheet."""
+    tags = _NO_END_NEEDED | {name.lower() for name in re.findall(r"</([\w:]+)\s*>", html)}
+    html = re.sub(_NO_TEXT, "", html if "pre" in tags else " ".join(html.split()), flags=re.I)
+    parts: list[str] = []
+    opened: dict[str, list[tuple[int, bool]]] = defaultdict(list)  # where in `parts`, and if hidden
+    end = 0
+    for tag in re.finditer(_TAG, html, re.I):
+        if (name := tag[1].lower()) not in tags:  # as in "size <M>"
+            continue
+        parts.append(html[end : tag.start()])
+        end = tag.end()
+        if not tag[0].startswith("</"):
+            hides = name in ("style", "script", "head") or _HIDING.search(tag[2][:1000])
+            sheet = name == "style" and re.match(r"[^<]*\{", html[end : end + 200])
+            opened[name].append((len(parts), bool(hides if sure else sheet)))
+        elif opened[name]:
+            start, hidden = opened[name].pop()
+            if hidden:
+                del parts[start:]
+            elif name == "blockquote" and not opened[name]:
+                parts[start:] = ["\r", re.sub(r"(?m)^(?= *\S)", "> ", _lines(parts[start:]))]
+        # Blocks and cells keep words apart. Other tags add nothing: law<b>yer</b> is one word.
+        gaps = {"br": "\n", "p": "\n\n", "td": " ", "th": " "}
+        parts.append("\r" if _BLOCK.fullmatch(name) else gaps.get(name, ""))
+    text = re.sub("[\u00ad\u200b\u2060\ufeff]", "", _unescaped(_lines([*parts, html[end:]])))
+    lines = (" ".join(line.split()) for line in text.split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
-class _Page(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-        self._stack = [_Element()]
-        self._open: Counter[str] = Counter()
-        self._line_has_text = False
+def _lines(parts: list[str]) -> str:
+    """A carriage return stands for a block's edge. Edges that meet make one line break."""
+    return re.sub(r"\r[\r ]*\n?", "\n", "".join(parts)).strip()
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if "@" in tag or sum(value is None for _, value in attrs) > 1:  # <words in brackets>
-            return self.handle_data(self.get_starttag_text() or "")
-        if tag == self._stack[-1].tag and tag in ("p", "li", "td", "tr"):
-            self.handle_endtag(tag)  # these need no end tag
-        parent, given = self._stack[-1], dict(attrs)
-        style = "".join((given.get("style") or "").lower().split())
-        size = re.search(r"font-size:([\d.]+)", style)
-        hides = tag in _NEVER_SHOWN or "hidden" in given or bool(_HIDING.search(style))
-        element = _Element(
-            tag,
-            hidden=parent.hidden or hides,
-            size_zero=not size[1].strip("0.") if size else parent.size_zero,
-            quoted=parent.quoted or tag == "blockquote",
-        )
-        if not element.hidden:
-            self._separate(tag)
-        if tag not in _VOID:
-            self._stack.append(element)
-            self._open[tag] += 1
 
-    def handle_endtag(self, tag: str) -> None:
-        while self._open[tag]:  # close whatever was left open inside it, too
-            element = self._stack.pop()
-            self._open[element.tag] -= 1
-            if not element.hidden:
-                self._separate(element.tag)
-            if element.tag == tag:
-                break
-
-    def handle_data(self, data: str) -> None:
-        element = self._stack[-1]
-        if element.hidden or element.size_zero:
-            return
-        for n, line in enumerate(data.split("\n") if self._open["pre"] else [data]):
-            if n:
-                self._separate("br")
-            if line.strip():
-                if element.quoted and not self._line_has_text:
-                    self.parts.append("> ")
-                self._line_has_text = True
-            self.parts.append(line.replace("\n", " "))
-
-    def _separate(self, tag: str) -> None:
-        """Blocks and cells keep words apart. Inline tags add nothing: law<b>yer</b> is one word."""
-        if tag == "br" or (self._line_has_text and _BLOCK.fullmatch(tag)):
-            self.parts.append("\n\n" if tag == "p" else "\n")
-            self._line_has_text = False
-        elif tag in ("td", "th"):
-            self.parts.append(" ")
+def _unescaped(text: str) -> str:
+    """Only with its semicolon, or the &copy=2 of an address would become ©=2."""
+    return re.sub(r"&#?\w{2,8};", lambda entity: unescape(entity[0]), text)

@@ -1,4 +1,4 @@
-"""Tickets from spreadsheets and mail programs. JSON does not need this file."""
+"""Tickets from spreadsheets and mail programs."""
 
 import csv
 import re
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import webencodings  # type: ignore[import-untyped]
 
 from agent.terminal import warn
-from support_extras.inbox._fields import KNOWN, NAMES, Email, Skipped
+from support_extras.inbox._fields import KNOWN, NAMES, Email, Skipped, address, keeping_repeats
 from support_extras.inbox._markup import MAX_MARKUP, html_text
 from tools.files import MAX_FILE_BYTES, InputError, field_name, open_text
 
@@ -47,6 +47,8 @@ def read_csv(path: Path) -> _Entries:
             )
         if twice := [name for name in header if name in KNOWN and header.count(name) > 1]:
             raise InputError(f"{path}: two columns are named {twice[0]}. Rename one.")
+        if any(_names(line, delimiter) for line in top[:start]):
+            warn(f"warning: {path}: the header is line {start + 1}. Nothing above it is read.")
         for row in rows:
             where = f"{path}, line {row.first}"
             if row.last > row.first:
@@ -54,18 +56,18 @@ def read_csv(path: Path) -> _Entries:
             if problem := _problem(row, header, delimiter):
                 yield where, InputError(problem)
             elif "".join(row.cells).strip() and not _is_header(row, header):
-                yield where, dict(zip(header, row.cells, strict=False))
+                yield where, keeping_repeats(zip(header, row.cells, strict=False))
 
 
 def _find_header(lines: list[str]) -> tuple[int, str]:
     """The line and delimiter that give the most known names. Above it are titles or `sep=;`."""
+    choices = ((n, d) for n, line in enumerate(lines) if line.strip() for d in ",;\t|")
+    return max(choices, key=lambda choice: _names(lines[choice[0]], choice[1]))
 
-    def known(choice: tuple[int, str]) -> int:
-        line = lines[choice[0]][:50_000]
-        cells = next(csv.reader([line], delimiter=choice[1], skipinitialspace=True))
-        return len(KNOWN.intersection(map(field_name, cells)))
 
-    return max(((n, d) for n, line in enumerate(lines) if line.strip() for d in ",;\t|"), key=known)
+def _names(line: str, delimiter: str) -> int:
+    cells = next(csv.reader([line[:50_000]], delimiter=delimiter, skipinitialspace=True))
+    return len(KNOWN.intersection(map(field_name, cells)))
 
 
 class _Row(NamedTuple):
@@ -143,9 +145,9 @@ def _problem(row: _Row, header: list[str], delimiter: str) -> str | None:
 MAX_EMAIL_LINES, MAX_EMAIL_PARTS, MAX_HEADER = 600_000, 200, 10_000
 
 _ENCODED_WORDS = re.compile(r"(=\?[^?\s]+\?[bq]\?[^?]*\?=(\s+(?==\?))?)+", re.I)
-# The line above a quoted thread, or its end if it wrapped. Only in Gmail's exact form is the line
-# itself sure not to be a sentence of the customer's.
-_ATTRIBUTION = re.compile(r"((> )?On .*[\d@].* |.*@\S+> )?wrote:|.*\d:\d\d.*@\S+>.{0,12}:")
+# The line above a quoted thread, as a program writes it: a date, and a time or an address.
+# Only in Gmail's exact form is the line itself sure not to be a sentence of the customer's.
+_ATTRIBUTION = re.compile(r"(?=.*(\d{4}|\d/\d))((> )?On .*(\d:\d\d|@).* wrote|.*:\d\d .*@\S+>\D*):")
 _GMAILS = re.compile(r"On \w{3}, (\d+ \w+|\w+ \d+,) \d{4}[^.!?<]*<\S+> wrote:")
 _QUOTED = re.compile(r">[ >]|>?$")
 
@@ -164,13 +166,13 @@ def read_email(path: Path) -> _Entries:
         return
     try:
         message = _parse(raw)
-        subject = _ENCODED_WORDS.sub(_decode_words, message.get("Subject", ""))
+        subject = _subject(message)
         if not (subject or message["From"]):
             raise ValueError("no From or Subject header. Save it as an email, in UTF-8")
         if sign := _sent_by_a_program(message):
             yield str(path), Skipped(f"skipped, as an automatic reply or a bounce ({sign}).")
             return
-        if not (body := _visible(message).strip()):
+        if not (body := _visible(message, str(address(message.get("From", "")))).strip()):
             subject, body = "", subject
         if not body.strip():
             raise ValueError("it has no text and no subject, and attachments are not read")
@@ -180,6 +182,8 @@ def read_email(path: Path) -> _Entries:
         raise InputError(f"{path}: cannot be read as an email: {error}") from None
     if "\ufffd" in subject + body:
         warn(f"warning: {path}: some bytes do not fit the email's charset, and are read as \ufffd.")
+    if unread := [p.get_content_type() for p in message.walk() if _is_attachment(p)]:
+        warn(f"warning: {path}: attachments are not read ({', '.join(sorted(set(unread))):.200}).")
     yield str(path), fields
 
 
@@ -209,8 +213,11 @@ def _decode(data: bytes, label: str | None) -> str:
     return data.decode(label, "replace").removeprefix("\ufeff")
 
 
-def _decode_words(words: re.Match[str]) -> str:
-    return "".join(_decode(data, label) for data, label in decode_header(words[0]))
+def _subject(message: Message) -> str:
+    def decoded(words: re.Match[str]) -> str:
+        return "".join(_decode(data, label) for data, label in decode_header(words[0]))
+
+    return _ENCODED_WORDS.sub(decoded, message.get("Subject", ""))
 
 
 def _sent_by_a_program(message: Message) -> str | None:
@@ -220,29 +227,35 @@ def _sent_by_a_program(message: Message) -> str | None:
         "Auto-Submitted": "auto-replied" if message["Reply-To"] else "auto-",
         "Content-Type": "multipart/report",
         "Return-Path": "<>",
-        "From": "mailer-daemon",
+        "From": "(.*<)?mailer-daemon(@|$)",
         "Precedence": "auto_reply",
-        **dict.fromkeys(["X-Autoreply", "X-Autorespond", "X-Failed-Recipients"], ""),
+        "X-Failed-Recipients": ".*@",
+        **dict.fromkeys(["X-Autoreply", "X-Autorespond"], r"(?!(no?|none|false|off|0)\b)\S"),
     }
-    found = (n for n, sign in signs.items() if n in message and sign in message[n].lower())
+    found = (n for n, sign in signs.items() if re.match(sign, message.get(n, "").strip(), re.I))
     return next((f"{name}: {message[name]:.60}" for name in found), None)
+
+
+def _is_attachment(part: Message) -> bool:
+    return not part.is_multipart() and part.get_content_disposition() == "attachment"
 
 
 def _is_text(part: Message) -> bool:
     """A multipart whose boundary is wrong has no parts, and is read as it stands."""
-    if part.is_multipart() or part.get_content_disposition() == "attachment":
-        return False
-    return part.get_content_maintype() in ("text", "multipart")
+    is_inline = not part.is_multipart() and not _is_attachment(part)
+    return is_inline and part.get_content_maintype() in ("text", "multipart")
 
 
-def _visible(part: Any) -> str:
+def _visible(part: Any, sender: str) -> str:
     """The text a mail program would show. A picture can split it into several parts."""
     if _is_text(part):
         text = _decode(part.get_payload(decode=True), part.get_content_charset())
-        return _without_thread(html_text(text) if part.get_content_subtype() == "html" else text)
-    texts = [_visible(inner) for inner in part.get_payload()] if part.is_multipart() else []
+        text = html_text(text) if part.get_content_subtype() == "html" else text
+        return _without_thread(text, sender)
+    texts = [_visible(inner, sender) for inner in part.get_payload()] if part.is_multipart() else []
     if part.get_content_type() == "message/rfc822":
-        return "\n".join(["Begin forwarded message:", *texts])
+        texts = ["Begin forwarded message:", *map(_subject, part.get_payload()), *texts]
+        return "\n".join(filter(None, texts))
     if part.get_content_subtype() == "alternative" and texts:  # one of them may be a stub
         fullest = max(texts, key=lambda text: len(_words(text)))
         texts = [fullest, *(text for text in texts if not _repeats(text, fullest))]
@@ -259,8 +272,8 @@ def _repeats(text: str, other: str) -> bool:
     return all(word in rest for word in _words(text))
 
 
-def _without_thread(text: str) -> str:
-    """Drop the '>' lines right below an attribution. Anything else may be the customer's own."""
+def _without_thread(text: str, sender: str) -> str:
+    """Drop the '>' lines right below an attribution to someone else. All else may be their own."""
     kept, in_thread = [""], False
     for line in map(str.rstrip, text.splitlines()):
         if in_thread and _QUOTED.match(line):
@@ -268,5 +281,8 @@ def _without_thread(text: str) -> str:
                 kept[-1] = ""
         else:
             kept.append(line)
+            if line == "wrote:" or (line.endswith("> wrote:") and "On " not in line):
+                line = f"{kept[-2][:200]} {line}"  # it wrapped
             in_thread = len(line) < 200 and bool(_ATTRIBUTION.fullmatch(line))
+            in_thread = in_thread and not (sender and sender.lower() in line.lower())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip() or text.strip()

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from agent.terminal import warn
-from support_extras.inbox import _fields as fields
+from support_extras.inbox._fields import as_ticket, keeping_repeats, unwrap
+from support_extras.inbox.importers import read_csv, read_email
 from tools.files import InputError, open_text, reading, validate
 from tools.ticket import Ticket
 
@@ -39,40 +39,26 @@ def read_tickets(
 
 
 def _entries(path: Path) -> Entries:
-    suffix = path.suffix.lower()
-    if suffix == ".json":
-        return _json(path)
-    if suffix in (".jsonl", ".ndjson"):
-        return _json_lines(path)
-    expected = "a .json or .jsonl file"
-    if suffix in (".csv", ".tsv", ".eml"):
-        return _imported(path, "read_email" if suffix == ".eml" else "read_csv")
-    expected = fields.EXPECTED
-    raise InputError(f"{path}: expected {expected}.")
-
-
-def _imported(path: Path, reader: str) -> Entries:
-    try:
-        yield from getattr(import_module("support_extras.inbox.importers"), reader)(path)
-    except ModuleNotFoundError as error:
-        needed = (
-            "support_extras/inbox/importers.py"
-            if error.name == "support_extras.inbox.importers"
-            else error.name
-        )
-        raise InputError(f"{path}: reading this needs {needed}.") from None
+    readers = {".json": _json, ".jsonl": _json_lines, ".ndjson": _json_lines}
+    readers |= {".csv": read_csv, ".tsv": read_csv, ".eml": read_email}
+    if reader := readers.get(path.suffix.lower()):
+        return reader(path)
+    raise InputError(
+        f"{path}: expected a .json, .jsonl, .csv, .tsv or .eml file. "
+        'Save a spreadsheet as "CSV UTF-8", and an email as .eml.'
+    )
 
 
 def _json(path: Path) -> Entries:
     with open_text(path) as file:
         text = file.read()
     try:
-        data = json.loads(text) if text.strip() else []
+        data = json.loads(text, object_pairs_hook=keeping_repeats) if text.strip() else []
     except json.JSONDecodeError as error:
         if error.msg == "Extra data" and "\n" not in text[: error.pos].strip():
             return _json_lines(path)  # JSON Lines under the name .json
         raise
-    data = fields.unwrap(data)
+    data = unwrap(data)
     if isinstance(data, list):
         return ((f"{path}, entry {n}", entry) for n, entry in enumerate(data, 1))
     return iter([(str(path), data)])
@@ -85,20 +71,19 @@ def _json_lines(path: Path) -> Entries:
                 raise InputError(f"{path}: holds a JSON list, not a ticket a line. Name it .json.")
             if line.strip():
                 try:
-                    entry = json.loads(line)
+                    entry = json.loads(line, object_pairs_hook=keeping_repeats)
                 except (ValueError, RecursionError) as error:
                     entry = InputError(f"not valid JSON: {getattr(error, 'msg', error)}")
                 yield f"{path}, line {number}", entry
 
 
 def _ticket(entry: Any, where: str, knows: Callable[[str], bool]) -> Ticket:
-    entry = fields.unwrap(entry)
+    entry = unwrap(entry)
     if isinstance(entry, InputError):
         raise type(entry)(f"{where}: {entry}")
     if not isinstance(entry, dict):
         raise InputError(f'{where}: expected a ticket like {{"body": "…"}}, got {entry!r:.60}')
-    entry = fields.as_ticket(entry, where, knows)
-    ticket = validate(Ticket, entry, where)
+    ticket = validate(Ticket, as_ticket(entry, where, knows), where)
     if ticket.customer_id and not knows(ticket.customer_id):
         warn(f"warning: {where}: {ticket.customer_id!r} is not a known customer.")
     return ticket

@@ -116,6 +116,9 @@ def test_a_threat_above_or_below_the_thread_escalates_and_the_thread_does_not(re
         "Hello\n\n-----Original Message-----\nFrom: Shop\nSent: Monday\n\nWhich hat? The red one.",
         "FYI\n\nBegin forwarded message:\n\n> From: Me\n> Ask my lawyer.",
         f"{GMAIL}\n> Nothing but the quote.",
+        "Well?\nOn 05/03/2026 09:12, Jo <A@example.com> wrote:\n> I will call my lawyer.",
+        "I rang on 3 March 2026 at 10:30.\nMy bank wrote:\n> We have opened a chargeback.",
+        "On 3 March at 10:30 my bank wrote:\n> We have opened a chargeback.",
     ],
 )
 def test_what_may_be_the_customers_is_kept_as_it_is(body, text):
@@ -163,7 +166,7 @@ def test_the_subject_alone_is_the_message(read):
     assert read(FROM + b"Subject: Refund order 1004\n\n").body == "Refund order 1004"
 
 
-def test_the_parts_of_an_email(read):
+def test_the_parts_of_an_email(read, capsys):
     message, forwarded = EmailMessage(), EmailMessage()
     message["From"] = "Zoë <a@example.com>"
     message.set_content("Before the *café* <https://x.example> photo", charset="latin-1")
@@ -171,12 +174,14 @@ def test_the_parts_of_an_email(read):
     message.add_attachment(b"\x89PNG", maintype="image", subtype="png")
     message.add_attachment("After <b>it</b>", disposition="inline")
     message.add_attachment("A log file", filename="log.txt")
+    forwarded["Subject"] = "My order"
     forwarded.set_content("Sent last week")
     message.add_attachment(forwarded)
     assert read(bytes(message)).body == (
         "Before the *café* <https://x.example> photo\n\nAfter <b>it</b>\n\n"
-        "Begin forwarded message:\nSent last week"
+        "Begin forwarded message:\nMy order\nSent last week"
     )
+    assert "attachments are not read (image/png, text/plain)" in capsys.readouterr().err
 
 
 def test_text_outside_any_part_is_read(read):
@@ -190,8 +195,12 @@ def test_text_outside_any_part_is_read(read):
         ("<head><title>x</title><style>.fraud{}</style></head>Hi<script>x</script>", "Hi"),
         ("my law<b>yer</b> &amp;&nbsp;I&#8217;ll\n  wr&shy;ite", "my lawyer & I’ll write"),
         ('<div style="DISPLAY: none"><div>x</div>y<br></div>Hi', "Hi"),
-        ("<p hidden>x<p>Hi<img hidden> there", "Hi there"),
-        ('<div style="font-size:0px">x<span style="font-size:14px">Hi</span></div>', "Hi"),
+        ("<p hidden>x</p><p>Hi<img hidden> there<!--[if mso]><b>x</b><![endif]-->", "Hi there"),
+        ('<div style="font-size:0px"><span style="font-size:14px">Hi</span></div>', "Hi"),
+        ("<p>It shows <title>, <style> and <!-- there", "It shows <title>, <style> and <!-- there"),
+        ('<div style="display:none">Never closed<div>Hi</div>', "Never closed\nHi"),
+        ("<p>Size <M>, or <a lawyer> calls <a href=x>you</a>", "Size <M>, or <a lawyer> calls you"),
+        ("<pre>socks\nshoes</pre>می\u200cخواهم", "socks\nshoes\nمی\u200cخواهم"),
         ("<div>a</div><div>b<br>c</div><table><tr><td>d<td>e</table>", "a\nb\nc\nd e"),
         ("Hi<blockquote>indented by me</blockquote>", "Hi\n> indented by me"),
         ("<![if x]>Hi<![odd]> from AT&T", "Hi from AT&T"),
@@ -212,6 +221,13 @@ def test_html_is_read_as_a_person_sees_it(body, html, text):
         ("Return-Path: <>", True),
         ("From: MAILER-DAEMON@example.com", True),
         ("Auto-Submitted: no", False),
+        ("Auto-Submitted: No (not auto-generated)", False),
+        ("X-Autoreply: no", False),
+        ("X-Autorespond: False", False),
+        ("X-Autoreply:", False),
+        ("X-Failed-Recipients:", False),
+        ("From: Mail <MAILER-DAEMON@example.com>", True),
+        ("From: not-a-mailer-daemon@example.com", False),
         ("Auto-Submitted: auto-generated\nReply-To: two@example.com", False),
     ],
 )

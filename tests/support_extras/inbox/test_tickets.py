@@ -1,5 +1,4 @@
 import json
-import sys
 import tracemalloc
 
 import pytest
@@ -39,7 +38,8 @@ def read(tmp_path):
         {"ticket": FIELDS},
         FIELDS | {"tickets": [1, 2], "order_id": None},
         {"id": 7, "Subject": "Hat", "description": "Too big, sadly", "requester_id": 12.0},
-        FIELDS | {"body": None, "description": "<p>x</p>", "description_text": "Too big, sadly"},
+        FIELDS | {"description": "<p>Too big,\n<b>sadly</b></p>", "threads": 2, "replies": "0"},
+        {"message": "OK", "tickets": [FIELDS]},
     ],
 )
 def test_json_shapes(read, data):
@@ -58,7 +58,7 @@ def test_a_broken_line_loses_no_others(read, name):
     ("entry", "said"),
     [
         ({"subject": "Hat"}, ", body: missing"),
-        ({"body": ["Hi"]}, ", body: "),
+        ({"body": [{}]}, ", body: "),
         ({"body": "x" * (MAX_TICKET_CHARACTERS + 1)}, ", body: "),
         ({"body": "half an emoji \ud83d"}, ", body: "),
         ({"body": "Hi", "order_id": [1]}, ", order_id: "),
@@ -85,6 +85,7 @@ def test_zendesk_comments_by_the_requester_join_the_body(read):
 
 def test_help_scout_threads(read):
     threads = [{"type": "note", "body": "VIP"}, {"type": "customer", "body": "Too <b>big</b>"}]
+    threads += [{"type": "message", "body": "Our fraud team says hello"}]
     data = {"primaryCustomer": {"email": "a@example.com"}, "_embedded": {"threads": threads}}
     [ticket] = read("t.json", json.dumps(data))
     assert (ticket.body, ticket.customer_id) == ("Too big", "a@example.com")
@@ -112,10 +113,6 @@ def test_help_scout_threads(read):
             for name, content, said in [
                 ("t.csv", "body" + ",x" * 50_000 + "\nHi", "50,001 columns, over the limit"),
                 ("t.csv", "body\n" + "," * 2_000_001, "line 2: the row is over the limit"),
-                ("t.eml", "From: a@b.c\nContent-Type: text/html\n\n" + "<a " * 20_000, "closes"),
-                ("t.json", json.dumps({"body": "<p>" + "<!--" * 20_000}), "body: the HTML opens"),
-                ("t.json", json.dumps({"body": "<p>" * 100_001}), "limit of 100,000 tags"),
-                ("t.json", json.dumps({"body": "<p>&#" + "9" * 9_000}), ", body: "),
                 ("t.eml", "From: " + "a, " * 5_000 + "\n\nHi", "From header is over the limit"),
                 ("t.eml", "From: a@b.c\n" + "\n" * 600_001, "limit of 600,000 lines"),
                 ("t.eml", "From: a@b.c\n\n" + "a" * 2_000_001, "text is over the limit"),
@@ -181,6 +178,19 @@ def test_a_huge_cell_is_refused_and_loses_no_others(read):
         },
         {"body": "Hi", "threads": [{"type": "chat", "body": "<p>Ask my lawyer.</p>"}]},
         {"messages": [{"type": "message", "Text": "Hi"}, "Ask my lawyer."]},
+        {"description_text": "Hi", "description": "<p>Hi</p><p>Ask my lawyer.</p>"},
+        {"body": "<p>It shows <title> and <script>. Ask my lawyer.</script></p>"},
+        {"body": "<b>It</b> shows <style> here. Ask my lawyer.</style>"},
+        {"body": "<b>Hi</b> <!-- Ask my lawyer. -->"},
+        {"body": "<div hidden>Ask my lawyer.</div>"},
+        {"body": "Hi", "message": {"text": "Ask my lawyer."}},
+        {"body": ["Hi", "Ask my lawyer."]},
+        {"body": "Hi", "Comments": "Ask my lawyer."},
+        {"body": "Hi", "comments": {"data": [{"id": 5, "value": "Ask my lawyer."}]}},
+        {"body": "Hi", "comments": [{"body": "See below", "html_body": "Ask my lawyer."}]},
+        {"requester_id": 1.0, "comments": [{"author_id": 1, "body": "Ask my lawyer."}]},
+        {"requester_id": "a@b.c", "comments": [{"author_id": 1, "body": "Ask my lawyer."}]},
+        {"ticket": {"description": "Hi"}, "comments": [{"body": "Ask my lawyer."}]},
     ],
 )
 def test_all_that_the_customer_wrote_is_in_the_body(read, fields):
@@ -194,8 +204,32 @@ def test_what_staff_wrote_is_not(read, mark):
     assert read("t.json", json.dumps(data)) == [CLEAN]
 
 
-def test_plain_text_is_not_taken_for_html(read):
-    text = "Size <M> is < 5 cm & tight.\nWrite to <jo@example.com>, see ?a=1&copy=2"
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.json", '{"body": "Ask my lawyer.", "body": "Hi"}'),
+        ("t.csv", "Comment,Comment,Description\nAsk my lawyer.,Ho,Hi"),
+    ],
+)
+def test_a_name_that_comes_twice_loses_neither_text(read, name, content):
+    [ticket] = read(name, content)
+    assert "Ask my lawyer." in ticket.body and "Hi" in ticket.body
+
+
+def test_rows_above_a_fuller_header_get_a_warning(read, capsys):
+    assert read("t.csv", f"id,body\n6,Hi\n{HEADER}{ROW}") == [CLEAN]
+    assert "the header is line 3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Size <M> is < 5 cm & tight.\nWrite to <jo@example.com>, see ?a=1&copy=2",
+        "Your page shows <br> and <title> as text. I will call my lawyer.",
+        "Why <p>?\nAnd <script>alert(1)</script>, or <!-- this",
+    ],
+)
+def test_plain_text_is_not_taken_for_html(read, text):
     assert read("t.json", json.dumps({"body": text}))[0].body == text
 
 
@@ -229,14 +263,6 @@ def test_an_unknown_sender_gets_a_warning(tmp_path, capsys, fields, cause):
     (path := tmp_path / "t.json").write_text(json.dumps({"body": "Hi"} | fields))
     assert main(["guard", str(path)]) == 0
     assert f"warning: {path}: {cause}" in capsys.readouterr().err
-
-
-def test_json_works_without_the_importers(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "support_extras.inbox.importers", None)
-    assert read("t.json", json.dumps(FIELDS)) == [CLEAN]
-    assert read("t.csv", HEADER + ROW) == [
-        "t.csv: reading this needs support_extras/inbox/importers.py."
-    ]
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
