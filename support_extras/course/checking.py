@@ -115,7 +115,7 @@ def _run_checks(part: Part, path: Path, time_limit: float, piece: str = "") -> V
         checks = checks_of(part, path, piece)
     except InputError as error:
         return Verdict(unavailable=str(error))
-    served = part.extends or path.name == PROGRAM
+    served = part.extends or part.capstone or path.name == PROGRAM
     with (
         import_module("support_extras.course.stage").scripted_server() if served else nullcontext()
     ):

@@ -82,6 +82,9 @@ def start(options: Namespace) -> int:
         given = [parts[7].folder / name for name in (PROGRAM, *DATA)]
         given += part.folder.glob(f"{part.number}_*")
         sources = {options.work / file.name: file for file in given} | sources
+    if part.capstone:
+        sources = {options.work / file.name: file for file in part.folder.glob("14_*")}
+        sources[path] = None
     for target, source in sources.items():
         if not target.exists():
             target.write_bytes(source.read_bytes() if source else b"")
@@ -112,7 +115,7 @@ def _check(part: Part, path: Path, options: Namespace) -> int:
         say(f"\n{len(verdict.passed)} of {verdict.total} checks pass. Edit {path} and check again.")
     elif options.piece:
         say(f"\nThat piece passes. Check the whole part: {_command('check', part, options)}")
-    elif options.solution and (part.grows or part.extends):
+    elif options.solution and (part.grows or part.extends or part.capstone):
         say(f"\nThe reference passes. Read it here: {_shown(path)}")
     elif options.solution:
         say("\nThe reference passes. Read it here:")
@@ -133,7 +136,7 @@ def demo(options: Namespace) -> int:
     if options.param and not live:
         raise InputError("--param goes with --live or --model; a recording cannot change.")
     options.model = options.model or options.default_model
-    served = part.grows or part.extends
+    served = part.grows or part.extends or part.capstone
     model = model_from(options, DEFAULT_MODEL if served else SMOLLM2) if live else None
     if served:
         path = part.solution if options.solution else part.work_file(options.work)

@@ -40,7 +40,12 @@ class Part:
     @property
     def extends(self) -> bool:
         """From part 11 on, that file imports the program."""
-        return self.number >= 11
+        return self.number >= 11 and not self.capstone
+
+    @property
+    def capstone(self) -> bool:
+        """Another job, from an empty file. It imports nothing, and needs no agent.py."""
+        return self.number == 14
 
     @property
     def solution(self) -> Path:

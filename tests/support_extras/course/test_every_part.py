@@ -16,8 +16,8 @@ def test_what_start_gives_fails_with_a_hint(part, tmp_path):
     assert not verdict.solved
     assert all(verdict.notes[label] for label in ("Expected", "Actual", "Hint"))
     starter = part.folder / "starter.py"
-    assert part.grows or "# GAP" in starter.read_text(encoding="utf-8")
-    if not (part.grows or part.extends):
+    assert part.grows or part.capstone or "# GAP" in starter.read_text(encoding="utf-8")
+    if not (part.grows or part.extends or part.capstone):
         assert set(part.load("solution").__all__) <= set(vars(load_work(starter)))
 
 
