@@ -3,20 +3,17 @@
 import json
 from argparse import Namespace
 from contextlib import closing, suppress
-from itertools import zip_longest
 from pathlib import Path
 
-from agent.loop import Message
 from agent.model import Json, text_of
 from agent.run import Run
-from agent.terminal import field, show_message, show_proposal, show_run, warn
-from guardrails.claims import NOT_SENT
+from agent.terminal import field, show_message, show_proposal, show_run
 from support_extras.commands._traces import rows
 from support_extras.commands.desk import open_ledger
 from support_extras.commands.widgets import show_ticket
-from support_extras.pages.steps import page
+from support_extras.pages import authors, write_page
+from support_extras.pages.steps import grade, page
 from tools.files import InputError, validate
-from tools.storing import replace_text
 
 _MISSHAPEN = (LookupError, TypeError, AttributeError)
 
@@ -25,18 +22,20 @@ def main(options: Namespace) -> int:
     path = options.file or options.state / "traces.jsonl"
     row, manifest = _find(path, options.id, options.nth)
     run = validate(Run, row.get("run", row), str(path))
-    if html := options.html:
-        _write_page(html, path, run, row if "run" in row else {}, manifest)
+    result = row if "run" in row else {}
+    try:
+        if options.html:
+            write_page(options.html, page(run, result, manifest))
+        elif not options.json:
+            _show_steps(run, result, manifest)
+    except _MISSHAPEN as error:
+        raise InputError(
+            f"{path}: this run is not in the Chat Completions format that we store: {error!r}"
+        ) from None
     if options.json:
         print(json.dumps(run.model_dump()))
-    if options.json or html:
+    if options.json or options.html:
         return 0
-    show_ticket(run.ticket)
-    try:
-        _show_steps(run)
-    except _MISSHAPEN:
-        raise InputError("This run's messages are not in the Chat Completions format.") from None
-    show_run(run)
     if not options.file and (options.state / "ledger.sqlite").exists():
         with closing(open_ledger(options.state)) as ledger, suppress(InputError):
             run.proposals = [ledger.get(proposal.id) for proposal in run.proposals]  # as of now
@@ -67,38 +66,38 @@ def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, Json]:
         elif "key" in row and "reply" in row:
             hint = " A recording or a log has replies but no messages: replay it with --out FILE."
     if count < (nth or 1):
-        only = f"only {count} run{'s' * (count > 1)}" if count else "no run"
+        only = {0: "no run", 1: "only 1 run"}.get(count, f"only {count} runs")
         raise InputError(f"{path} holds {only} of {id or 'any ticket'}.{hint}")
     return found, manifest
 
 
-def _write_page(out: Path, source: Path, run: Run, result: Json, manifest: Json) -> None:
-    if out.exists() and out.samefile(source):
-        raise InputError(f"--html would overwrite {source}, which holds the run.")
-    if out.suffix.lower() not in (".html", ".htm"):  # so no slip replaces a ledger or a result
-        raise InputError(f"--html: expected a name that ends in .html, got {out}.")
-    try:
-        html = page(run, result, manifest)
-    except _MISSHAPEN as error:
-        raise InputError(f"{source}: this run is not in the format we store: {error!r}") from None
-    replace_text(out, html)
-    warn(f"Wrote {out}. Open it in a browser.")
-
-
-def _show_steps(run: Run) -> None:
-    messages = [message for message in run.messages if message["role"] != "system"][1:]
-    for message, after in zip_longest(messages, messages[1:]):
-        if _from_customer(message):
+def _show_steps(run: Run, result: Json, manifest: Json) -> None:
+    show_ticket(run.ticket)
+    agent = authors.agent_of(manifest, run)
+    if agent and agent != authors.LOOP and not run.agent:  # or else `show_run` says it
+        field("Agent", f"{agent.name}. {agent.about}", "dim")
+    by_code = authors.filled_in(manifest, run)
+    places = [n for n, message in enumerate(run.messages) if message["role"] != "system"][1:]
+    from_customer = {
+        n
+        for n in places
+        if run.messages[n]["role"] == "user" and not authors.is_objection(run, run.messages[n])
+    }
+    for n in places:
+        message = run.messages[n]
+        if n in from_customer:
             field("You", text_of(message))
             continue
+        if n in by_code:
+            field("Code", "chose the next step. The model was not asked.", "dim")
         show_message(message)
-        if after and _from_customer(after):  # so this was sent: an earlier reply of a chat
+        if n + 1 in from_customer:  # so this was sent: an earlier reply of a chat
             field("Reply", text_of(message), "bold")
     # An outside agent stores no messages, but the gate saw its calls.
     for call in [] if run.messages else run.calls:
         field("Action", f"{call.name} {call.arguments}", "cyan")
         field("Observation", call.observation)
-
-
-def _from_customer(message: Message) -> bool:
-    return message["role"] == "user" and not text_of(message).startswith(NOT_SENT)
+    show_run(run)
+    if result:
+        box = grade(result)
+        field("Eval", f"{box.text}\n{box.aside}".strip(), "red" if box.failed else "")

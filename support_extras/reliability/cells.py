@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from support_extras.reliability.compare import difference, difference_cells, require_same_tasks
+from support_extras.reliability.compare import difference, require_same_tasks
+from support_extras.reliability.comparison_page import page
 from support_extras.reliability.load import read
 from support_extras.reliability.report import report
 from support_extras.reliability.study import Study
-from support_extras.reliability.tables import Table, with_interval
+from support_extras.reliability.tables import Paired, Table, difference_cells, with_interval
 from tools.files import InputError
 
 CELLS = ("state-kept", "state-dropped", "bare-kept", "bare-dropped")
@@ -18,6 +19,8 @@ EFFECTS = {
     "reasoning, with state": ("state-dropped", "state-kept"),
     "reasoning, if bare": ("bare-dropped", "bare-kept"),
 }
+_GAIN = "A gain is state minus bare, or kept minus dropped, paired by case."
+_TOO_SOON = "No two cells can be compared yet."
 
 
 def read_cells(folder: Path) -> dict[str, Study]:
@@ -30,12 +33,25 @@ def read_cells(folder: Path) -> dict[str, Study]:
 
 
 def tables(cells: dict[str, Study]) -> list[Table]:
-    # The easy cases come first, so a cell that has not been through them all would look too good.
-    ready = {cell: s for cell, s in cells.items() if s.trials and len(s.by_task) == len(s.planned)}
-    return [_scores(cells, ready), _effects(ready)]
+    paired = _paired(cells)
+    notes = [_GAIN] if paired else [_TOO_SOON, _GAIN]
+    rows = [[pair.label, f"Pass^{pair.k}", *difference_cells(pair.gap)] for pair in paired]
+    return [_scores(cells), Table(["Effect of", "on", "Gain", "95% interval", ""], rows, notes)]
 
 
-def _scores(cells: dict[str, Study], ready: dict[str, Study]) -> Table:
+def as_page(name: str, cells: dict[str, Study]) -> str:
+    paired = _paired(cells)
+    verdict = _GAIN if paired else _TOO_SOON
+    return page(f"The experiment in {name}", cells, verdict, paired, [_scores(cells)])
+
+
+def _ready(cells: dict[str, Study]) -> dict[str, Study]:
+    """The easy cases come first, so a cell that has not had them all would look too good."""
+    return {cell: s for cell, s in cells.items() if s.trials and len(s.by_task) == len(s.planned)}
+
+
+def _scores(cells: dict[str, Study]) -> Table:
+    ready = _ready(cells)
     reports = {cell: report(study) for cell, study in ready.items()}
     rows: dict[str, dict[str, str]] = {"trials": {}}
     for cell, study in cells.items():
@@ -62,14 +78,12 @@ def _scores(cells: dict[str, Study], ready: dict[str, Study]) -> Table:
     )
 
 
-def _effects(ready: dict[str, Study]) -> Table:
-    rows = []
+def _paired(cells: dict[str, Study]) -> list[Paired]:
+    ready, paired = _ready(cells), []
     for effect, pair in EFFECTS.items():
         if set(pair) <= set(ready):
             a, b = (ready[cell] for cell in pair)
             require_same_tasks(a, b)
             for k in sorted({1, min(a.most_k, b.most_k)}):
-                rows.append([effect, f"Pass^{k}", *difference_cells(difference(a, b, k))])
-    notes = [] if rows else ["No two cells can be compared yet."]
-    notes.append("A gain is state minus bare, or kept minus dropped, paired by case.")
-    return Table(["Effect of", "on", "Gain", "95% interval", ""], rows, notes)
+                paired.append(Paired(effect, k, difference(a, b, k)))
+    return paired

@@ -7,12 +7,22 @@ from pathlib import Path
 from statistics import fmean
 
 from agent.model import Json
+from support_extras.evals.results import same_case
+from support_extras.pages import write_page
 from support_extras.reliability import costs
+from support_extras.reliability.comparison_page import page
 from support_extras.reliability.load import load
 from support_extras.reliability.report import price_note, report
 from support_extras.reliability.stats import FEWEST_CHANGES, could_be_noise, paired_interval
 from support_extras.reliability.study import Study
-from support_extras.reliability.tables import Table, as_text, show, some_of
+from support_extras.reliability.tables import (
+    Paired,
+    Table,
+    as_text,
+    difference_cells,
+    show,
+    some_of,
+)
 from tools.files import InputError
 
 
@@ -24,10 +34,15 @@ def main(argv: Sequence[str]) -> int:
     add("a", type=Path, metavar="A", help="results of support-eval --out, or of tau-bench")
     add("b", type=Path, metavar="B", help="the same for the other run; differences are B - A")
     add("--json", action="store_true", help="print one JSON object")
+    add("--html", type=Path, metavar="OUT", help="also write a page with both runs' traces")
     add("--seed", type=int, default=0, metavar="N", help="of the bootstrap (default: 0)")
     costs.add_prices(parser)
     options = parser.parse_args(argv)
-    figures = compare(load(options.a), load(options.b), options.prices, options.seed)
+    a, b = load(options.a), load(options.b)
+    figures = compare(a, b, options.prices, options.seed)
+    if options.html:
+        title = f"{options.a} (A) and {options.b} (B)"
+        write_page(options.html, _as_page(title, {"A": a, "B": b}, figures))
     if options.json:
         print(json.dumps(figures))
     else:
@@ -66,11 +81,12 @@ def compare(a: Study, b: Study, prices: Sequence[float] = costs.PRICES, seed: in
 
 def require_same_tasks(a: Study, b: Study) -> None:
     one, other = a.by_task, b.by_task
-    hashes = {task: {a.planned[task], b.planned[task]} - {""} for task in one if task in other}
+    hashes = {task: (a.planned[task], b.planned[task]) for task in one if task in other}
+    changed = [task for task, pair in hashes.items() if all(pair) and not same_case(*pair)]
     problems = {
         "Run only in A": [task for task in one if task not in other],
         "Run only in B": [task for task in other if task not in one],
-        "Under the same id but changed": [task for task in hashes if len(hashes[task]) > 1],
+        "Under the same id but changed": changed,
     }
     if found := [f"{what}: {some_of(tasks)}." for what, tasks in problems.items() if tasks]:
         raise InputError(f"The runs' tasks differ, so they cannot be paired. {' '.join(found)}")
@@ -94,13 +110,6 @@ def difference(a: Study, b: Study, k: int, seed: int = 0) -> Json:
         "tasks_changed": changed,
         "could_be_noise": could_be_noise(low, high, changed),
     }
-
-
-def difference_cells(gap: Json) -> list[str]:
-    reading = "could be noise" if gap["could_be_noise"] else "beyond noise"
-    if gap["could_be_noise"] and not gap["low"] <= 0 <= gap["high"]:
-        reading = "too few tasks differ"
-    return [f"{gap['difference']:+.3f}", f"{gap['low']:+.3f} to {gap['high']:+.3f}", reading]
 
 
 def tables(figures: Json) -> list[Table]:
@@ -136,10 +145,21 @@ def tables(figures: Json) -> list[Table]:
         ),
         Table(
             ["Manifests differ in", "A", "B"],
-            [[k, *map(as_text, v.values())] for k, v in figures["manifest_differences"].items()],
+            [
+                [key, as_text(values["a"], key), as_text(values["b"], key)]
+                for key, values in figures["manifest_differences"].items()
+            ],
             [] if figures["manifest_differences"] else ["The manifests are the same."],
         ),
     ]
+
+
+def _as_page(title: str, runs: dict[str, Study], figures: Json) -> str:
+    """The page draws the differences, the verdict and the flipped tasks in its own way."""
+    scores, _, _, *others = tables(figures)
+    alone = Table(scores.columns[:3], [row[:3] for row in scores.rows], scores.notes)
+    paired = [Paired("B - A", int(k), gap) for k, gap in figures["pass_k"].items()]
+    return page(title, runs, figures["verdict"], paired, [alone, *others])
 
 
 def _other_customer(a: Study, b: Study) -> str:

@@ -58,7 +58,9 @@ def rows_of(*reports: Json) -> list[list[str]]:
 
     def cell(report: Json, key: str) -> str:
         value, known_for = report["per_trial"][key].values()
-        some = f" ({known_for} of {report['trials']} trials)" * (known_for < report["trials"])
+        some = (
+            f" ({known_for} of {report['trials']} trials)" if known_for < report["trials"] else ""
+        )
         return "unknown" if value is None else f"{value:{MEASURES[key][1]}}{some}"
 
     rows = {key: [cell(report, key) for report in reports] for key in MEASURES}

@@ -17,7 +17,8 @@ from support_extras.commands.options import add_model_options, model_from
 from support_extras.evals.cli import add_case_options
 from support_extras.evals.results import run_trials
 from support_extras.evals.suites import chosen_cases, manifest_for
-from support_extras.reliability.cells import CELLS, read_cells, tables
+from support_extras.pages import check_destination, write_page
+from support_extras.reliability.cells import CELLS, as_page, read_cells, tables
 from support_extras.reliability.harness import drop_reasoning, harness
 from support_extras.reliability.tables import show
 from tools.files import InputError
@@ -37,12 +38,17 @@ def main(argv: Sequence[str]) -> int:
     add("--cell", choices=CELLS, help="run just this cell")
     add("--minutes", type=positive, default=inf, metavar="N", help="pause after about this long")
     add("--show", action="store_true", help="run nothing, and print the table so far")
+    add("--html", type=Path, metavar="OUT", help="also write a page with every cell's traces")
     add_case_options(parser)
     add_model_options(parser)
     options = parser.parse_args(argv)
+    if options.html:
+        check_destination(options.html)  # now, and not after hours of trials
     status = 0 if options.show else run(options)
     if not (cells := read_cells(options.out)):
         raise InputError(f"{options.out} holds no experiment. Check --out.")
+    if options.html:
+        write_page(options.html, as_page(str(options.out), cells))
     show(tables(cells))
     return status
 

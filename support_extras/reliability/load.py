@@ -7,9 +7,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from agent.model import text_of
+from agent.model import Json, text_of
+from agent.run import Run
 from eval.runner import Result
 from support_extras.evals.results import read_results
+from support_extras.pages import authors
 from support_extras.reliability.failures import class_of
 from support_extras.reliability.study import Study, Trace, Trial, trace_of
 from support_extras.reliability.taubench import read_tau2, read_v1
@@ -71,14 +73,18 @@ def _ours(path: Path) -> Study:
         notes.append(f"concurrent: {manifest.jobs} trials at once may have slowed each other")
     if "customer_model" in manifest.settings:
         notes.append("the simulated customer's time is included")
-    fields = manifest.model_dump(exclude={"cases", "settings"})
+    header = manifest.model_dump()
+    agent = authors.agent_of(header, results[0].run) if results else None
+    fields = manifest.model_dump(exclude={"cases", "settings", "agent"})
+    if agent:  # worked out, if the file is an earlier release's and does not say
+        fields["agent"] = "flow" if agent == authors.FLOW else agent.name
     about = {"format": "support-eval"} | fields
     about |= {f"settings.{k}" if k in about else k: v for k, v in manifest.settings.items()}
-    trials = [_trial(result, manifest.settings.get("agent") != "planner") for result in results]
-    return Study(about, planned, trials, manifest.trials, notes, len(ungraded))
+    trials = [_trial(result, header) for result in results]
+    return Study(about, planned, trials, manifest.trials, notes, len(ungraded), agent)
 
 
-def _trial(result: Result, steps_are_model_calls: bool) -> Trial:
+def _trial(result: Result, manifest: Json) -> Trial:
     run = result.run
     rounds = sum(bool(message.get("tool_calls")) for message in run.messages)
     return Trial(
@@ -87,18 +93,19 @@ def _trial(result: Result, steps_are_model_calls: bool) -> Trial:
         group=result.bucket,
         failure=class_of(result),
         failed_checks=list(map(str, result.failures)),
-        trace=_trace(result),
+        not_checked=len(result.not_checked),
+        trace=_trace(result, manifest),
         steps=run.steps,
         tool_rounds=rounds if run.messages or run.steps == 0 else None,
         usage=run.usage,
         seconds=result.seconds,
-        steps_are_model_calls=steps_are_model_calls,
+        steps_are_model_calls=manifest["settings"].get("agent") != "planner",
     )
 
 
-def _trace(result: Result) -> Trace:
+def _trace(result: Result, manifest: Json) -> Trace:
     run = result.run
-    trace = trace_of(run.messages)
+    trace = _said(run, manifest)
     if not trace:  # the guard fired, or the agent keeps its messages to itself
         trace = [("User", run.ticket.text)]
         for call in run.calls:
@@ -106,10 +113,26 @@ def _trace(result: Result) -> Trace:
                 ("Action", f"{call.name} {call.arguments}"),
                 ("Observation", call.observation),
             ]
+    if authors.stopped_by_guard(run):
+        trace.append(("Guard", "Handed the ticket over. The model was not asked."))
     if run.reply and not (run.messages and text_of(run.messages[-1]) == run.reply):
-        trace.append(("Reply", run.reply))
+        trace.append(("Reply, by code" if run.outcome == "escalated" else "Reply", run.reply))
     trace.append(("Outcome", f"{run.outcome} ({run.reason})" if run.reason else run.outcome))
     return trace + [("Not checked", note) for note in result.not_checked]
+
+
+def _said(run: Run, manifest: Json) -> Trace:
+    """The messages, with labels that do not give code's words to the model or the customer."""
+    by_code, trace = authors.filled_in(manifest, run), Trace()
+    is_flow = authors.agent_of(manifest, run) == authors.FLOW
+    for place, message in enumerate(run.messages):
+        if trace and authors.is_objection(run, message):
+            trace[-1:] = [("Not sent", trace[-1][1]), ("Objection", text_of(message))]
+            continue
+        for label, text in trace_of([message]):
+            coded = place in by_code or (is_flow and label == "Reply")
+            trace.append((f"{label}, by code" if coded else label, text))
+    return trace
 
 
 def _pooled(folder: Path) -> Study:

@@ -72,6 +72,7 @@ def evaluate(
         chosen,
         cases,
         shop_hash=shop_hash(shop) if shop else "",
+        agent="",  # neither our loop nor our flow
         prompt_hash=digest(path.read_bytes()),
         settings={"guard": options.guard, "AGENT_MODEL": options.model},
         trials=options.trials,

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from agent.model import Json
-from agent.terminal import warn
+from support_extras.pages import authors, write_page
 from support_extras.reliability import costs
 from support_extras.reliability.failures import ERROR
 from support_extras.reliability.load import load
@@ -16,7 +16,6 @@ from support_extras.reliability.page import page
 from support_extras.reliability.stats import interval, pass_k
 from support_extras.reliability.study import Study
 from support_extras.reliability.tables import Table, as_text, show, some_of, with_interval
-from tools.files import InputError
 
 
 def main(argv: Sequence[str]) -> int:
@@ -29,15 +28,10 @@ def main(argv: Sequence[str]) -> int:
     add("--html", type=Path, metavar="OUT", help="also write a page that holds every trace")
     costs.add_prices(parser)
     options = parser.parse_args(argv)
-    if options.html and options.html.exists() and _holds_results(options.html, options.file):
-        raise InputError(f"--html would overwrite {options.html}. Name an .html file.")
     study = load(options.file)
     figures = report(study, options.prices)
     if options.html:
-        options.html.parent.mkdir(parents=True, exist_ok=True)
-        html = page(options.file.resolve().name, study, figures, tables(figures))
-        options.html.write_text(html, encoding="utf-8")
-        warn(f"Wrote {options.html}.")
+        write_page(options.html, page(options.file.resolve().name, study, figures, tables(figures)))
     if options.json:
         print(json.dumps(figures))
     else:
@@ -115,7 +109,7 @@ def tables(figures: Json) -> list[Table]:
         ),
         Table(
             ["Manifest", ""],
-            [[k, as_text(v)] for k, v in figures["manifest"].items() if v not in (None, "", {})],
+            [[k, as_text(v, k)] for k, v in figures["manifest"].items() if v not in (None, "", {})],
         ),
     ]
 
@@ -129,6 +123,12 @@ def _notes(study: Study) -> list[str]:
     """Whatever makes the score mean less than it seems to."""
     counts = {task: len(trials) for task, trials in study.by_task.items()}
     most, fewest, notes = max(counts.values()), study.most_k, []
+    if study.agent and study.agent != authors.LOOP:
+        notes.append(f"Agent: {study.agent.name}. {study.agent.about}")
+    if partly := list(dict.fromkeys(t.task for t in study.trials if t.not_checked)):
+        notes.append(
+            f"What was not checked fails no trial. The tasks with such a check: {some_of(partly)}."
+        )
     if fewest < most:
         short = some_of([task for task, count in counts.items() if count == fewest])
         notes.append(
@@ -146,7 +146,3 @@ def _notes(study: Study) -> list[str]:
     if repeats := len(study.trials) - len({(t.task, t.number) for t in study.trials}):
         notes.append(f"{repeats} trials repeat a trial's number. Copies would flatter Pass^k.")
     return notes
-
-
-def _holds_results(out: Path, source: Path) -> bool:
-    return out.suffix.lower() in (".json", ".jsonl") or (source.exists() and out.samefile(source))

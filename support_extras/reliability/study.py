@@ -5,6 +5,7 @@ from functools import cached_property
 
 from agent.model import Json, text_of
 from agent.run import Usage
+from support_extras.pages.authors import Agent
 from support_extras.reliability.stats import pass_k
 
 Trace = list[tuple[str, str]]  # a label and a text for each thing that was said or done
@@ -19,6 +20,7 @@ class Trial:
     group: str | None  # a bucket or a domain
     failure: str | None  # its class; None if the trial passed
     failed_checks: list[str]
+    not_checked: int = 0  # checks that nobody graded, such as a policy in plain words
     trace: Trace
     steps: int | None
     tool_rounds: int | None
@@ -36,6 +38,7 @@ class Study:
     planned_trials: int = 0
     timing_notes: list[str] = field(default_factory=list)
     ungraded: int = 0  # tasks left out because nobody knows their answer
+    agent: Agent | None = None  # which of our support agents it was, if any
 
     @cached_property
     def by_task(self) -> dict[str, list[Trial]]:

@@ -7,12 +7,28 @@ from typing import NamedTuple
 from agent.model import Json
 from agent.terminal import say
 from support_extras.commands.widgets import table
+from support_extras.pages.authors import FLOW
 
 
 class Table(NamedTuple):
     columns: Sequence[str]  # the first is also the table's title
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
+
+
+class Paired(NamedTuple):
+    """One paired difference, at one k."""
+
+    label: str
+    k: int
+    gap: Json  # from `compare.difference`
+
+
+def difference_cells(gap: Json) -> list[str]:
+    reading = "could be noise" if gap["could_be_noise"] else "beyond noise"
+    if gap["could_be_noise"] and not gap["low"] <= 0 <= gap["high"]:
+        reading = "too few tasks differ"
+    return [f"{gap['difference']:+.3f}", f"{gap['low']:+.3f} to {gap['high']:+.3f}", reading]
 
 
 def show(tables: Iterable[Table]) -> None:
@@ -30,12 +46,16 @@ def with_interval(value: float, bounds: Json) -> str:
     return f"{value:.3f} " + f"({bounds['low']:.2f}-{bounds['high']:.2f})".replace("0.", ".")
 
 
-def as_text(value: object) -> str:
+def as_text(value: object, key: str = "") -> str:
+    """One of a manifest's values."""
+    if (key, value) == ("agent", "flow"):
+        return FLOW.name
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def some_of(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def _lines(texts: Sequence[str]) -> list[str]:

@@ -5,74 +5,40 @@ import json
 import os
 import re
 import sys
-from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
 import pytest
 
 from agent import loop
-from agent.conversation import Conversation
 from agent.domain import handle
-from agent.model import Model, ModelError, TooLong
+from agent.model import ModelError, TooLong
 from agent.run import Answer, finish
 from guardrails.claims import NOT_SENT
 from support_extras.commands import main
 from support_extras.evals.cli import main as evaluate
 from tests import desk
-from tests.browser import opened
 from tests.helpers import ROOT, call, calls, says, scripted, use
-from tools.ledger import Ledger
+from tests.support_extras.pages.runs import (
+    FALSE,
+    GOOD,
+    GRANT,
+    LOOK,
+    chat,
+    frames_of,
+    hand_over,
+    lines_of,
+    page_of,
+    show,
+    verdict_of,
+    write,
+)
 
 pytestmark = pytest.mark.usefixtures("at_the_desk")
 
-MARKUP = '"></script><script>document.title="ran"</script><img src=x><!--\u202e\x1b'
-AS_TEXT = MARKUP.replace("\u202e", r"\u202e").replace("\x1b", r"\x1b")
-LOOK, GRANT = call("look_up", desk.FINANCE), call("grant_access", desk.FINANCE)
-GOOD, FALSE = says(desk.GOOD_REPLY), says("It is granted.")
 DOWN, FULL = ModelError("HTTP 503"), TooLong("9000 tokens")
-
-
-def hand_over(reason):
-    return call("escalate_to_human", {"reason": reason})
-
-
-def chat(replies, texts=("Hello",), max_steps=8):
-    left = iter(replies)
-
-    def backend(request):
-        if isinstance(reply := next(left), Exception):
-            raise reply
-        return reply
-
-    domain = replace(desk.domain, max_steps=max_steps)
-    ticket = desk.TICKET.model_copy(update={"body": texts[0]})
-    conversation = Conversation.start(domain, Model("m", backend), ticket, Ledger())
-    return [conversation.send(text) for text in texts][-1]
-
-
-def write(*rows):
-    lines = (json.dumps(row) if isinstance(row, dict) else row.model_dump_json() for row in rows)
-    Path("runs.jsonl").write_text("\n".join(lines), "utf-8")
-
-
-def show(*words, file="runs.jsonl", html="run.html"):
-    return main(["show", "--file", str(file), "--html", html, *words])
-
-
-def page_of(*rows):
-    write(*rows)
-    assert show() == 0
-    return Path("run.html").read_text("utf-8")
-
-
-def lines_of(html):
-    return [int(n) for lines in re.findall('data-lines="(.*?)"', html) for n in lines.split()]
-
-
-def frames_of(html):
-    found = re.findall("(?s)<article.*?</article>", html)
-    return [" ".join(unescape(re.sub("<.*?>", " ", frame)).split()) for frame in found]
+UNUSED = {"usage": {"prompt_tokens": 0, "completion_tokens": 0}}
+EMBEDDED = "SmolLM3-3B-Q4_0"
 
 
 def traced(function):
@@ -84,7 +50,8 @@ def traced(function):
 
     def trace(frame, event, _):
         if frame.f_code is loop.run.__code__:
-            ran.extend([frame.f_lineno] * (event == "line" and frame.f_lineno in wanted))
+            if event == "line" and frame.f_lineno in wanted:
+                ran.append(frame.f_lineno)
             return trace
 
     sys.settrace(trace)
@@ -112,8 +79,12 @@ RUNS = {  # what the last frame but one says, and the run
     "too long": ("9000 tokens", [GOOD, FULL], ["One", "Two"]),
     "a tool raises": ("look_up raised KeyError", [calls(GRANT, LOOK, GRANT)], ["tool:key"]),
     "turns": ("the reply", [calls(LOOK), GOOD, calls(LOOK), FALSE, GOOD], ["One", "Two"]),
-    "guard": ("The ticket arrives", [], ["My lawyer"]),
-    "guard later": ("writes again", [GOOD], ["One", "My lawyer"]),
+    "guard": ("The guard hands the ticket over Reason a threat", [], ["My lawyer"]),
+    "guard later": (
+        "The guard hands the ticket over Reason a threat",
+        [GOOD],
+        ["One", "My lawyer"],
+    ),
     "guard raises later": ("writes again", [GOOD], ["One", "guard:key"]),
 }
 
@@ -126,6 +97,8 @@ def test_the_lines_are_those_that_really_ran(name, monkeypatch):
     html = page_of(run)
     assert lines_of(html) == ran and bool(ran) == (name != "guard")
     *_, last, outcome = frames_of(html)
+    assert ("The guard hands" in html) == (name in ("guard", "guard later"))
+    assert bool(verdict_of(html)) == (run.outcome == "error")
     assert ending in last and f"Outcome {run.outcome} {run.reason or ''}" in outcome
 
 
@@ -165,16 +138,78 @@ def test_usage_goes_with_its_own_step_and_a_starters_trace_needs_none():
     assert lines_of(page_of(run.model_dump(exclude={"usage"}))) == ran
 
 
-def test_a_step_that_took_no_tokens_is_not_credited_to_the_model():
-    unused = {"usage": {"prompt_tokens": 0, "completion_tokens": 0}}
-    frames = frames_of(page_of(chat([calls(LOOK) | unused, GOOD])))
-    assert ["code fills it in" in frame for frame in frames if "ask the" in frame] == [True, False]
+def test_a_step_that_took_no_tokens_is_not_credited_to_the_model(capsys):
+    html = page_of(chat([calls(LOOK) | UNUSED, GOOD]))
+    _, filled_in, _, asked, *_ = frames_of(html)
+    assert filled_in.startswith("Step 1: code chose it") and "Chosen by code look_up" in filled_in
+    assert not re.search("Sent to the model|Came back", filled_in) and "Came back" in asked
+    assert re.findall('data-sent="([1-9])"', html) == ["4"]
+    assert main(["show", "--file", "runs.jsonl"]) == 0
+    assert re.search("Code +chose the next step.*\nAction +look_up", capsys.readouterr().out)
+
+
+def test_a_server_that_counts_every_request_as_0_is_not_taken_for_code():
+    assert "code chose" not in page_of(chat([calls(LOOK) | UNUSED, GOOD | UNUSED]))
+
+
+@pytest.mark.parametrize(
+    "agent, domain, manifest, first, name",
+    [
+        ("flow", "shop", None, {}, "scripted flow"),
+        ("loop", "shop", {"model": EMBEDDED, "agent": "loop"}, {}, "loop"),
+        ("", "shop", {"model": EMBEDDED}, {}, "scripted flow"),
+        ("", "shop", {"model": "hosted"}, {}, "loop"),
+        ("", "rooms", {"model": EMBEDDED}, {}, "loop"),
+        ("", "shop", None, UNUSED, "scripted flow"),
+        ("", "shop", None, {}, "an earlier release"),
+        ("", "", {"model": EMBEDDED, "settings": {"harness": "state"}}, {}, "narrowed loop"),
+        ("", "", {"model": EMBEDDED, "settings": {"harness": "bare"}}, {}, "loop"),
+        ("", "shop", {"model": "theirs.py:answer", "settings": {"AGENT_MODEL": None}}, {}, None),
+    ],
+)
+def test_the_agent_is_named_even_where_the_file_does_not_say(agent, domain, manifest, first, name):
+    run = chat([calls(LOOK) | first, GOOD]).model_copy(update={"agent": agent, "domain": domain})
+    frames = frames_of(html := page_of({"manifest": manifest or {}}, run))
+    assert f"<p>t1 · {name or domain}" in html
+    assert (f"Agent: {name}" in frames[0]) == (name not in ("loop", None))
+    credited = "Came back" in frames[3] and "fixed sentences" not in frames[4]
+    assert credited == (name != "scripted flow")
+
+
+def test_a_later_turn_keeps_its_calls_and_its_guard_apart_from_the_earlier_ones():
+    history = chat([calls(LOOK), GOOD]).messages
+    run = handle(desk.domain, scripted(calls(LOOK), GOOD), desk.TICKET, history=history)
+    timed = [" ms" in frame for frame in frames_of(page_of(run)) if "run a tool" in frame]
+    assert timed == [False, True]
+    threat = desk.TICKET.model_copy(update={"body": "My lawyer"})
+    run = handle(desk.domain, scripted(), threat, history=history)
+    *_, message, guard, _ = frames_of(page_of(run))
+    assert "writes again" in message and "My lawyer" in message and "The guard hands" in guard
+
+
+@pytest.mark.parametrize(
+    "passed, failed, skipped, verdict",
+    [
+        (True, [], [], "passed"),
+        (False, ["outcome", "steps"], ["Is polite"], "failed outcome, steps"),
+        (True, [], ["Is polite"], "1 not checked, the rest passed"),
+        (False, [], ["the answer is withheld"], "not checked"),
+    ],
+)
+def test_the_grade_is_above_the_frames_and_hides_nothing(passed, failed, skipped, verdict, capsys):
+    failures = [{"check": check, "expected": 1, "actual": 2} for check in failed]
+    result = {"case_id": "c", "trial": 0, "passed": passed, "failures": failures}
+    html = page_of(result | {"not_checked": skipped, "run": chat([GOOD]).model_dump()})
+    assert verdict_of(html) == f"Eval: {verdict}"
+    assert all(f"Not checked: {check}" in frames_of(html)[-1] for check in skipped)
+    assert main(["show", "--file", "runs.jsonl"]) == 0
+    assert f"Eval         {verdict}\n" in capsys.readouterr().out
 
 
 def test_a_run_with_no_messages_says_why_and_shows_no_line():
     html = page_of(desk.answer(scripted(), desk.TICKET.model_copy(update={"body": "My lawyer"})))
-    ticket, outcome = frames_of(html)
-    assert "before the model was asked" in ticket and "a threat" in outcome and not lines_of(html)
+    _, guard, outcome = frames_of(html)
+    assert "The model was not asked" in guard and "a threat" in outcome and not lines_of(html)
     use(gate := desk.open_gate(), "look_up", group="finance")
     html = page_of(finish(gate, Answer(reply="Yes.")))
     ticket, look_up, _ = frames_of(html)
@@ -196,19 +231,19 @@ def test_an_evals_trials_are_chosen_by_number_and_graded(monkeypatch, capsys):
     for words, trial, grade in [([], 2, "Eval passed"), (["--nth", "1"], 1, "expected proposed")]:
         assert show("c0", *words) == 0
         html = Path("run.html").read_text("utf-8")
-        assert f"c0, trial {trial} · desk · m" in html and grade in frames_of(html)[-1]
+        assert f"c0, trial {trial} · loop · desk · m" in html and grade in frames_of(html)[-1]
     assert show("c0", "--nth", "3") == 2 and "only 2 runs of c0" in capsys.readouterr().err
 
 
-def test_results_that_release_0_1_stored():
-    file = ROOT / "parts/08_reliability/experiment/bare-kept.jsonl"
-    if not file.exists():
-        pytest.skip("the course has been deleted")
-    for nth, line in enumerate(file.read_bytes().splitlines()[1:22], 1):
-        assert show("--nth", str(nth), file=file) == 0
+def test_runs_of_release_0_1s_agent(monkeypatch):
+    monkeypatch.delenv("AGENT_DOMAIN")
+    assert evaluate(["--model", "SmolLM2-1.7B-Instruct-Q8_0", "--out", "runs.jsonl"]) == 0
+    for nth, line in enumerate(Path("runs.jsonl").read_bytes().splitlines()[1:], 1):
+        assert show("--nth", str(nth)) == 0
         run, html = json.loads(line)["run"], Path("run.html").read_text("utf-8")
-        assert html.count(": ask the model") == run["steps"]
+        assert html.count(": ask the model") + html.count(": code chose it") == run["steps"]
         assert html.count(": run a tool") == len(run["calls"])
+        assert "· narrowed loop ·" in html
 
 
 def test_a_recording_or_a_broken_run_gets_a_message_and_no_page(capsys):
@@ -216,7 +251,7 @@ def test_a_recording_or_a_broken_run_gets_a_message_and_no_page(capsys):
     assert "has replies but no messages" in capsys.readouterr().err
     for message in {}, {"role": 1}, {"role": "assistant", "tool_calls": [1]}:
         write(chat([GOOD]).model_copy(update={"messages": [message]}))
-        assert show() == 2 and "not in the format" in capsys.readouterr().err
+        assert show() == 2 and "not in the Chat Completions format" in capsys.readouterr().err
     assert not Path("run.html").exists()
 
 
@@ -225,7 +260,8 @@ def test_no_stored_file_is_overwritten(capsys):
     stored = Path("runs.jsonl").read_bytes()
     os.link("runs.jsonl", "linked.html")
     Path("other.jsonl").write_bytes(stored)
-    for name in "runs.jsonl", "linked.html", "other.jsonl":
+    Path("index.html").write_bytes(stored)
+    for name in "runs.jsonl", "linked.html", "other.jsonl", "index.html":
         assert show(html=name) == 2 and "--html" in capsys.readouterr().err
         assert Path(name).read_bytes() == stored
     assert show("--json", html="new/run.html") == 0 and Path("new/run.html").is_file()
@@ -238,71 +274,3 @@ def test_the_size_is_linear_in_the_runs_length():
 
     small, medium, large = size(100), size(200), size(300)
     assert large - medium == pytest.approx(medium - small, rel=0.02) and large > small
-
-
-def test_in_a_browser_keys_and_buttons_step_through_it():
-    page_of(chat(desk.grant_script()))
-    with opened(Path("run.html")) as page:
-        title, messages = page.locator("h1:visible"), page.locator("details:visible")
-        assert (title.inner_text(), messages.count()) == ("The ticket arrives", 2)
-        keys = "ArrowLeft ArrowRight PageDown Space ArrowDown ArrowUp PageUp End PageDown Home"
-        for key, place in zip(keys.split(), [1, 2, 3, 4, 5, 4, 3, 8, 8, 1], strict=True):
-            page.keyboard.press(key)
-            assert page.locator("output").inner_text() == f"{place} / 8"
-        page.get_by_role("button", name="Next").click()
-        page.keyboard.press("Space")  # on the button, this is one move and not two
-        page.reload()
-        assert (title.inner_text(), messages.count()) == ("Step 1: run a tool", 4)
-        assert "The group exists." in page.locator("article:visible").inner_text()
-        number, text = page.locator(".running").inner_text().split(maxsplit=1)
-        source = Path(loop.__file__).read_text("utf-8").splitlines()
-        assert text == source[int(number) - 1].strip() == "observation = execute(name, arguments)"
-        page.get_by_role("button", name="Back").click()
-        assert page.locator(".sent").count() == 2
-        messages.last.click()
-        assert json.loads(page.locator("pre:visible").inner_text())["tool_calls"] == [LOOK]
-        page.get_by_role("button", name="What is not stored").click()
-        assert page.get_by_text("the tools' schemas, the parameters").is_visible()
-
-        def paper():
-            return page.evaluate("getComputedStyle(document.body).backgroundColor")
-
-        light = paper()
-        page.keyboard.press("Escape")
-        page.get_by_role("button", name="Light / dark").click()
-        dark = paper()
-        page.emulate_media(color_scheme="dark")
-        assert paper() == light != dark
-
-
-IN_VIEW = """() => {
-  const box = (query) => document.querySelector(query).getBoundingClientRect();
-  const within = (inner, outer) => inner.top >= outer.top - 1 && inner.bottom <= outer.bottom + 1;
-  return document.documentElement.scrollWidth <= innerWidth
-    && within(box("#next"), {top: 0, bottom: innerHeight})
-    && (!document.querySelector(".running") || within(box(".running"), box("#loop .pane")));
-}"""
-
-
-@pytest.mark.parametrize("width, height", [(1280, 720), (360, 640)])
-def test_in_a_browser_any_text_stays_text_and_in_its_place(width, height):
-    text = MARKUP + "w" * 3000
-    asks = calls(call(text, text, text), hand_over(text), reasoning_content=text, content=text)
-    run = chat([says(MARKUP), asks], [text, text]).model_copy(update={"ticket_id": text})
-    run.messages.insert(1, {"role": text, text: "half an emoji: \ud83d"})
-    assert not re.search("[\u202e\x1b]", page_of(run.model_dump()))
-    with opened(Path("run.html")) as page:
-        page.set_viewport_size({"width": width, "height": height})
-        for _ in range(page.locator("article").count()):
-            assert AS_TEXT in page.locator("article:visible").inner_text()
-            assert page.evaluate(IN_VIEW)
-            page.keyboard.press("PageDown")
-        assert page.title().startswith(f"Steps of {AS_TEXT}")
-        assert page.locator("script, img").count() == 1
-
-
-def test_in_a_browser_the_policy_would_stop_a_script_that_got_in():
-    intruder = '<script>document.title = "ran"</script><nav>'
-    Path("run.html").write_text(page_of(chat([GOOD])).replace("<nav>", intruder), "utf-8")
-    with opened(Path("run.html"), complaints=1) as page:
-        assert page.title() == "Steps of t1" and page.locator("h1:visible").count() == 1

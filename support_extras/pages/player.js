@@ -33,21 +33,31 @@ function show(wanted) {
   one("#back").ariaDisabled = at === 0;
   one("#next").ariaDisabled = at === all.length - 1;
   history.replaceState(null, "", "#" + (at + 1));
+  scrollTo(0, 0); // on a phone the frame is above the rest, and may have been scrolled away
 }
 
 // A clicker sends Page Down and Page Up, or a pair of arrows.
 const KEYS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1, End: 1e9, Home: -1e9 };
 const OUTSIDE_PANES = { ArrowDown: 1, ArrowUp: -1, " ": 1 };
+// A click leaves the focus on what was clicked. Only what Tab has reached keeps these keys.
+let tabbed = false;
+addEventListener("pointerdown", () => (tabbed = false));
 addEventListener("keydown", (event) => {
-  const taken = event.target.closest(event.key === " " ? "button, .pane" : ".pane");
+  tabbed ||= event.key === "Tab";
+  const taken = tabbed && event.target.closest(event.key === " " ? "button, .pane" : ".pane");
   const move = KEYS[event.key] ?? (taken ? 0 : OUTSIDE_PANES[event.key]);
   if (!move || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
+  one("#limits").togglePopover(false);
   show(at + move);
 });
+for (const message of messages) {
+  message.ontoggle = () => message.open && message.scrollIntoView({ block: "nearest" });
+}
 one("#back").onclick = () => show(at - 1);
 one("#next").onclick = () => show(at + 1);
 one("#place").oninput = (event) => show(event.target.value - 1);
 one("#theme").onclick = () => document.documentElement.classList.toggle("other-theme");
+history.scrollRestoration = "manual";
 onhashchange = () => show(location.hash.slice(1) - 1);
 onhashchange();
