@@ -13,7 +13,7 @@ from agent.model.seam import Json
 REPLY = "reply"
 QUESTION = {"pattern": r"\?$"}  # the schema of a reply that has to ask something
 WHOLE = {"pattern": "[^:]$"}  # a reply is one line, so it may not end by announcing a list
-NO_THOUGHT, ANY_THOUGHT = "", "*"  # among a request's `thoughts`
+NO_THOUGHT = ""  # among a request's `thoughts`
 
 _BASICS = r"""
 thought ::= [^\n]{1,240}
@@ -39,12 +39,8 @@ def grammar_for(request: Json) -> str:
 
 def step_grammar(allowed: Json) -> str:
     """What follows 'Thought:': the thought, then one of the allowed calls or a reply."""
-    return f"root ::= {_thought_then(allowed)}{_BASICS}"
-
-
-def _thought_then(allowed: Json) -> str:
     steps = _either(_step(name, schema) for name, schema in allowed.items())
-    return f'" " thought "\\n" {steps} "\\n"'
+    return f'root ::= " " thought "\\n" {steps} "\\n"{_BASICS}'
 
 
 def endings(request: Json) -> dict[str, str]:
@@ -54,8 +50,6 @@ def endings(request: Json) -> dict[str, str]:
     """
     found = {}
     for thought, allowed in request.get("thoughts", {}).items():
-        if thought == ANY_THOUGHT:
-            continue
         start = f" {thought}" if thought else ""
         for name, schema in allowed.items():
             if (rest := _only_text(schema)) is not None:
@@ -65,8 +59,6 @@ def endings(request: Json) -> dict[str, str]:
 
 
 def _after(thought: str, allowed: Json) -> str:
-    if thought == ANY_THOUGHT:
-        return _thought_then(allowed)
     if len(allowed) == 1 and _only_text(*allowed.values()) is not None:
         return _literal(f" {thought}")
     steps = _either(

@@ -7,6 +7,8 @@ The model still picks every call and writes every reply, from what is left.
 2. An id must come from this conversation. Otherwise it copies one from the examples.
 3. It cannot make the same call twice in a turn.
 4. After looking something up, it says whether that answers the question. If not, it cannot reply.
+5. Before it picks an id for a request, it says what the customer named. If no tool has mentioned
+   such a thing, it can only ask them.
 """
 
 import json
@@ -15,13 +17,17 @@ from contextlib import suppress
 
 from agent.model.seam import Json, text_of
 from guardrails.claims import NOT_SENT
-from support_extras.engine.grammar import ANY_THOUGHT, NO_THOUGHT, QUESTION, REPLY, WHOLE
+from support_extras.engine.grammar import NO_THOUGHT, QUESTION, REPLY, WHOLE
 
-ACCOUNT, GENERAL, REQUEST = "Account question.", "General question.", "Request: {}."
-PERSON, SMALL_TALK, UNCLEAR = "Wants a person.", "Small talk.", "Unclear."
+ACCOUNT, GENERAL, REQUEST = "Account question.", "General question.", "Wants {}."
+# These start as a request does. Otherwise "Wants", a likely first word, would decide by itself.
+PERSON, OTHER = "Wants a person.", "Wants something else."
+GREETING, THANKS, UNCLEAR = "Greeting.", "Thanks.", "Unclear."
 ANSWERED, UNANSWERED = "Answered.", "Not answered."
+NAMED = "Named: {}."
 
 _MAX_IDS = 200
+_MAX_WORDS = 60
 _WORD = r"[$#]?\w+(?:[-./@]\w+)*"  # ord_1004, A-7, #42, $12.50, jo@example.com
 _NO_ID = r"\$.*|\d+\.\d+|\d\d?|(19|20)\d\d|\d+-day|\D*"  # prices, days, years, plain words
 
@@ -48,8 +54,7 @@ def _thoughts(request: Json) -> Json:
     names = [tool["function"]["name"] for tool in request["tools"]]
     changes = [name for name in names if roles.get(name, "ends_run") != "ends_run" or not roles]
     requests = {
-        REQUEST.format(name): {name: tools[name]} if name in tools else {}
-        for name in [*changes, "other"]
+        REQUEST.format(name): {name: tools[name]} if name in tools else {} for name in changes
     }
 
     if not turn:
@@ -60,9 +65,10 @@ def _thoughts(request: Json) -> Json:
             ACCOUNT: reads | hand_over | (answer or ask),
             GENERAL: reads | hand_over | answer,
             **{kind: change | reads | hand_over | ask for kind, change in requests.items()},
-            REQUEST.format("other"): reads | hand_over or reply,
+            OTHER: reads | hand_over or reply,
             PERSON: hand_over or reads | reply,
-            SMALL_TALK: reply,
+            GREETING: reply,
+            THANKS: reply,
             UNCLEAR: ask,
         }
 
@@ -70,11 +76,29 @@ def _thoughts(request: Json) -> Json:
     just_looked = turn[-1]["role"] == "tool"  # or else its reply was not sent
     if kind in (ACCOUNT, GENERAL) and just_looked:
         return {ANSWERED: reply, UNANSWERED: reads | hand_over if hand_over else reads | reply}
-    if kind in (SMALL_TALK, UNCLEAR):
+    if kind in (GREETING, THANKS, UNCLEAR):
         return {NO_THOUGHT: hand_over | reply}
-    steps = requests.get(kind, {}) | reads | hand_over | reply
+    change = requests.get(kind, {})
+    steps = change | reads | hand_over | reply
     first_result = just_looked and len(turn) == 2 and _calls(turn)[0]["name"] not in roles
-    return {ANY_THOUGHT if first_result else NO_THOUGHT: steps}
+    if first_result and any(
+        _is_id(name) for tool in change.values() for name in tool["properties"]
+    ):
+        return _by_what_was_named(request, len(turn), steps, hand_over | ask)
+    return {NO_THOUGHT: steps}
+
+
+def _by_what_was_named(request: Json, turn_length: int, go_on: Json, ask: Json) -> Json:
+    """A thought for each of the customer's words. One that the tools know lets it go on."""
+    words = _words([request["messages"][-turn_length - 1]], "user")
+    if any(not re.fullmatch(_NO_ID, word) for word in words):  # they gave the id themselves
+        return {NO_THOUGHT: go_on}
+    known = " ".join([*_words(request["messages"], "tool"), json.dumps(request["tools"])]).lower()
+    thoughts = {
+        NAMED.format(word): go_on if word.removesuffix("s") in known else ask
+        for word in list(dict.fromkeys(map(str.lower, words)))[:_MAX_WORDS]
+    }
+    return thoughts | {NAMED.format("nothing"): go_on}
 
 
 def _this_turn(messages: list[Json]) -> list[Json]:
@@ -102,11 +126,15 @@ def _callable(request: Json, turn: list[Json]) -> Json:
     return tools
 
 
+def _is_id(name: str) -> bool:
+    return re.search(r"(^|_)id$|[a-z]Id$", name) is not None
+
+
 def _with_known_ids(schema: Json, messages: list[Json]) -> Json | None:
     """None if the tool needs an id, and nobody has given one."""
     fields = dict(schema.get("properties", {}))
     for name, field in schema.get("properties", {}).items():
-        if not re.search(r"(^|_)id$|[a-z]Id$", name) or "enum" in field:
+        if not _is_id(name) or "enum" in field:
             continue
         kinds = [choice.get("type") for choice in field.get("anyOf", [field])]
         if "string" not in kinds and "integer" not in kinds:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent.model.seam import Json, text_of
 from support_extras.engine.grammar import NO_THOUGHT, endings, grammar_for, inlined
-from support_extras.engine.rules import SMALL_TALK, with_rules
+from support_extras.engine.rules import GREETING, with_rules
 
 _EXAMPLES = Path(__file__).with_name("examples.txt").read_text(encoding="utf-8")
 _FORMAT = (
@@ -25,7 +25,9 @@ def fixed_prompt(request: Json) -> str:
     typed = bool(request.get("typed")) or "roles" in request
     tools = "\n".join(["Tools:", *(_tool(tool["function"], typed) for tool in request["tools"])])
     own = (request.get("examples") or "").strip()
-    if "roles" not in request or SMALL_TALK in own:  # its own examples show it how to think
+    if (
+        "roles" not in request or f"Thought: {GREETING}" in own
+    ):  # its own examples show it how to think
         return "\n\n".join([*system, tools, own or _FORMAT, "###"])
     real = "Now the real desk, which has other tools."
     return "\n\n".join(filter(None, [_EXAMPLES.strip(), real, *system, tools, own, "###"]))
