@@ -49,7 +49,8 @@ class Ledger:
             )
             with self.transaction():
                 [(version,)] = self._sql("PRAGMA user_version")
-                check_version(path, version, FORMAT_VERSION)
+                foreign = not version and self._sql("SELECT 1 FROM sqlite_master")
+                check_version(path, None if foreign else version, FORMAT_VERSION)
                 if version < FORMAT_VERSION:
                     for table in _TABLES:
                         self._sql(f"CREATE {table}")

@@ -47,8 +47,11 @@ def append_line(path: Path, line: str) -> None:
             try:
                 json.loads(last)
                 data = b"\n" + data
-            except ValueError:  # its writer was killed
-                end = file.truncate(end - len(last))
+            except ValueError:
+                if last.startswith((b'{"', b"\0")) or last == b"{":  # its writer was killed
+                    end = file.truncate(end - len(last))
+                else:  # someone else's text
+                    data = b"\n" + data
         try:
             while data:
                 data = data[file.write(data) :]
@@ -60,6 +63,8 @@ def append_line(path: Path, line: str) -> None:
 
 def replace_text(path: Path, text: str) -> None:
     """The old file stays until all of the new one is on the disk."""
+    if path.exists() and not path.is_file():  # a device or a pipe would be replaced by a file
+        raise InputError(f"{path} cannot be written: it is not a plain file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     try:

@@ -86,7 +86,11 @@ def connect(timeout: float) -> Backend:
                 again = error.code == "tool_use_failed"  # Groq: the model fumbled a call
             if again and retries:
                 return complete(request, retries - 1)
-            raise _failure(error.status_code, text) from None
+            failure = _failure(error.status_code, text)
+            if _proxied(client.base_url) and not text.lstrip().startswith(("{", "[")):
+                # An API answers in JSON, so this may be the proxy's own page.
+                failure = type(failure)(f"{failure} It came by a proxy. {_ADVICE['proxy']}")
+            raise failure from None
         except openai.APIError as error:
             cause = error.__cause__ or error
             if isinstance(cause, httpx2.ReadTimeout):
@@ -147,11 +151,15 @@ def _client(key: str, url: str, timeout: float) -> openai.OpenAI:
         raise SetupError(f"OPENAI_BASE_URL cannot be used: {error}.") from None
 
 
+def _proxied(url: httpx2.URL) -> bool:
+    return bool({url.scheme, "all"} & set(getproxies())) and not proxy_bypass(url.netloc.decode())
+
+
 def _unreachable(url: httpx2.URL, cause: str) -> ModelError:
     advice = "Check OPENAI_BASE_URL, and that the server is running."
     if "certificate" in cause.lower():
         advice = _ADVICE["certificate"]
-    elif {url.scheme, "all"} & set(getproxies()) and not proxy_bypass(url.netloc.decode()):
+    elif _proxied(url):
         advice = _ADVICE["proxy"]
     return ModelError(f"Cannot reach {url.host} ({cause}). {advice}")
 

@@ -31,9 +31,8 @@ def _stored_ledger(state: Path) -> Ledger:
     """To find nothing in a mistyped folder would pass for "nothing is waiting"."""
     if state.is_file() or (state / "ledger.sqlite").exists():
         return open_ledger(state)
-    if state != USUAL_STATE:
-        raise InputError(f"There is no ledger in {state}. Check --state.")
-    warn(f"There is no ledger in {state}: no ticket has been run from this folder.")
+    why = "no ticket has been run from this folder" if state == USUAL_STATE else "check --state"
+    warn(f"warning: There is no ledger in {state}: {why}.")
     return Ledger()
 
 

@@ -11,7 +11,7 @@ from agent.domain import Domain, handle
 from agent.model import SetupError
 from agent.run import Run
 from agent.terminal import field, say, show_message, show_proposal, show_run, warn
-from guardrails.gate import one_line, storable
+from guardrails.gate import Gate, one_line, storable
 from support_extras.commands import desk
 from support_extras.commands._traces import Traces
 from support_extras.commands.batch import in_order
@@ -31,13 +31,18 @@ def run(options: Namespace) -> int:
     options.state.mkdir(parents=True, exist_ok=True)
     brake = _Brake()
 
-    def answer(job: tuple[Ticket, Run | None]) -> tuple[Run | None, bool]:
-        ticket, done = job
+    def answer(job: tuple[Ticket, Run | None, str | None]) -> tuple[Run | None, bool]:
+        ticket, done, failure = job
         if done or brake.cause:
             return done, True
         try:
             if step_by_step:
                 show_ticket(ticket)
+            if failure:  # who wrote is not known, so the ticket goes to a person
+                gate = Gate([], ticket, ledger, domain=domain.name)
+                gate.error = failure
+                done = handle(domain, model, ticket, gate=gate)
+            elif step_by_step:
                 note_stranger(domain, ticket)
                 with busy(f"{model.name} is working"):
                     done = handle(domain, model, ticket, ledger, watch=show_message)
@@ -60,7 +65,7 @@ def run(options: Namespace) -> int:
         if options.files and not getattr(options, "again", False):
             traces.resume(domain.name)
         tickets = takewhile(lambda _: not brake.cause, inbox)
-        work = ((ticket, traces.take_finished(ticket)) for ticket in tickets)
+        work = ((ticket, traces.take_finished(ticket), inbox.failure) for ticket in tickets)
         for count, (done, stored) in enumerate(in_order(answer, work, jobs), 1):
             if done is None:
                 continue
@@ -121,6 +126,8 @@ def guard(options: Namespace) -> int:
             raise
         except BaseException as error:  # `run` would hand it over too
             reason, had_error = f"error: {one_line(error)}", True
+        if inbox.failure:
+            reason, had_error = f"error: {inbox.failure}", True
         if options.json:
             verdict = {"ticket_id": ticket.ticket_id, "escalate": bool(reason), "reason": reason}
             print(json.dumps(verdict))

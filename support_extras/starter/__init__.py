@@ -3,7 +3,7 @@
 import re
 import sys
 from argparse import Namespace
-from importlib.metadata import distribution
+from importlib.metadata import distribution, packages_distributions
 from keyword import iskeyword
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +14,8 @@ from tools.files import InputError
 _HERE = Path(__file__).parent
 _ROOT = _HERE.parents[1]
 _EXAMPLES = _ROOT / "examples" if (_ROOT / "pyproject.toml").exists() else _HERE / "examples"
-_TAKEN = {"openai", "pydantic", "rich", "pytest", "httpx2", "pip", "tests", "test"}
+# What a new project installs or holds that may not be installed here.
+_TAKEN = {"pytest", "pluggy", "iniconfig", "packaging", "py", "colorama", "pip", "tests", "test"}
 
 # The general files: the four front folders, less the shop and the ways into the extras.
 _GENERAL = {
@@ -41,7 +42,7 @@ def main(options: Namespace) -> int:
     package = re.sub(r"[-. ]+", "_", folder.name).lower()
     if not re.fullmatch(r"[a-z](\w*[a-z0-9])?", package, re.ASCII) or iskeyword(package):
         raise InputError(f"{folder.name!r} cannot name a package. Use letters, as in my-agent.")
-    if package in _TAKEN | sys.stdlib_module_names:
+    if package in _TAKEN | _installed() | sys.stdlib_module_names:
         raise InputError(f"{package} is already the name of a library. Choose another folder.")
     if folder.exists() and (folder.is_file() or any(p.name != ".git" for p in folder.iterdir())):
         raise InputError(f"{options.folder} is not an empty folder, so nothing was written.")
@@ -55,6 +56,13 @@ def main(options: Namespace) -> int:
             entry.rename(folder / entry.name)
     say(f"Wrote {options.folder}. Its README says what to run, and what to change first.")
     return 0
+
+
+def _installed() -> set[str]:
+    """The libraries here, which include all that the new project will need, by either name."""
+    found = {name: by for name, by in packages_distributions().items() if "support-agent" not in by}
+    names = [*found, *(library for by in found.values() for library in by)]
+    return {re.sub(r"[-.]", "_", name).lower() for name in names}
 
 
 def _files(package: str) -> dict[str, str]:

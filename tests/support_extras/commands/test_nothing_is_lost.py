@@ -370,7 +370,7 @@ def test_a_folder_with_no_ledger_is_named_and_left_alone(words):
     Path("empty").mkdir()
     for folder in "typo", "empty":
         status, _, err = printed(main, *words.split(), "--state", folder)
-        assert status == 2 and f"no ledger in {folder}" in err
+        assert status == (2 if " " in words else 0) and f"no ledger in {folder}" in err
     assert [path.name for path in Path().rglob("*")] == ["empty"]
 
 

@@ -75,3 +75,9 @@ def test_a_folder_that_will_not_do_is_left_alone(tmp_path, capsys, name, cause):
     (tmp_path / "notes.txt").write_text("mine")
     assert main(["new", str(tmp_path / name)]) == 2 and cause in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize("name", ["anyio", "pygments", "Markdown-It-Py", "pluggy", "openai"])
+def test_the_name_of_a_library_that_it_needs_is_refused(tmp_path, capsys, name):
+    assert main(["new", str(tmp_path / name)]) == 2 and "library" in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
