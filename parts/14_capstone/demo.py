@@ -1,0 +1,40 @@
+"""The program's cases, scored. A case that fails is shown step by step."""
+
+from agent.terminal import field, say
+from eval.cases import Case
+from eval.score import show_result
+from support_extras.course.capstone.desk import Visit, opened
+from support_extras.course.capstone.grading import graded, read_cases, ticket_of
+from support_extras.course.program import ProgramDemo
+
+
+def main(demo: ProgramDemo) -> None:
+    if not demo.replay.model:
+        say("\nYour prompt and tools are your own, so no recording holds the model's replies.")
+        say("Add --live for the embedded model, or --model NAME.")
+        return
+    cases, score = read_cases(demo.path.with_suffix(".json")), 0
+    demo.section("The cases")
+    with opened(demo.path) as desk:
+        for case in cases:
+            try:
+                visit = desk.answer(ticket_of(case), demo.replay)
+            except Exception as error:  # it costs this case, and not the whole score
+                say(f"[FAIL] {case.case_id}\n    {type(error).__name__}: {error}", "red")
+                demo.status = 1
+                continue
+            result = graded(case, visit)
+            show_result(result)
+            if not result.passed:
+                _show(case, visit)
+            score += result.passed
+    field("Score", f"{score}/{len(cases)}", "bold")
+
+
+def _show(case: Case, visit: Visit) -> None:
+    field("User", case.ticket.text)
+    for name, arguments, observation in visit.calls:
+        field("Action", f"{name} {arguments}", "cyan")
+        if observation:
+            field("Observation", observation)
+    field("Reply", visit.reply)
