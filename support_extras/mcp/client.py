@@ -1,4 +1,4 @@
-"""The tools of an MCP server, for a domain. Nothing else imports this file.
+"""The tools of an MCP server, for a domain.
 
 The server is someone else's code, so what it says of itself decides nothing: a tool waits for
 approval unless the domain lists it in `reads`, whatever its `readOnlyHint`.
@@ -20,19 +20,16 @@ from tools.proposal import Action, StoredAction
 from tools.ticket import Ticket
 
 try:
-    from jsonschema import SchemaError, validators
     from mcp import StdioServerParameters, types
-    from referencing import Registry
 
     from support_extras.mcp._connection import Connection, NoAnswer
+    from support_extras.mcp._schema import Json, Schema, Unusable, filled
 except ModuleNotFoundError as error:
     raise InputError(
         f'MCP needs {error.name}. In the project\'s folder, run pip install -e ".[mcp]".'
     ) from None
 
 __all__ = ["McpServer"]
-
-_Json = dict[str, Any]
 
 
 class McpServer:
@@ -58,6 +55,7 @@ class McpServer:
         )
         self.name, self._reads, self._only, self._prefix = name, reads, only, prefix
         self._connection = Connection(name, start, timeout)
+        self._left_out: set[str] = set()
 
         class McpCall(_Call):
             _owner = self
@@ -66,11 +64,24 @@ class McpServer:
 
     def tools(self, ticket: Ticket, bound: Mapping[str, Any] | None = None) -> list[Tool]:
         """`bound` holds arguments that code fills in, such as who is asking, and no model sees."""
-        offered, bound = self._offered(), bound or {}
-        known = {key for tool in offered.values() for key in _fields(tool)}
-        if unknown := bound.keys() - known:  # a slip would leave that argument to the model
+        tools, bound, found = [], bound or {}, set[str]()
+        for name, tool in self._offered().items():
+            try:
+                schema = _schema(json.dumps(tool.input_schema))
+            except Unusable as why:
+                self._leave_out(tool.name, why)
+                continue
+            try:
+                found |= {path[-1] for path in schema.places(bound)}
+                tools.append(self._tool(name, tool, schema, ticket, bound))
+            except Unusable as why:
+                raise InputError(
+                    f"The MCP tool {tool.name} cannot be used safely: {why}. "
+                    "Leave it out with `only`."
+                ) from None
+        if unknown := bound.keys() - found:  # a slip would leave that argument to the model
             raise InputError(f"No tool of {self.name!r} has an argument {min(unknown)!r} to bind.")
-        return [self._tool(name, tool, ticket, bound) for name, tool in offered.items()]
+        return tools
 
     def close(self) -> None:
         self._connection.close()
@@ -91,24 +102,31 @@ class McpServer:
             offered[name] = tool
         return offered
 
-    def _tool(self, name: str, tool: types.Tool, ticket: Ticket, bound: Mapping[str, Any]) -> Tool:
-        fixed = {key: value for key, value in bound.items() if key in _fields(tool)}
-        gated, validator = tool.name not in self._reads, _validator(tool)
+    def _leave_out(self, name: str, why: Unusable) -> None:
+        """One tool's fault costs no others, unless the domain counts on it by name."""
+        problem = f"The MCP tool {name} cannot be used: {why}."
+        if name in (*self._reads, *(self._only or ())):
+            raise InputError(problem)
+        if name not in self._left_out:
+            self._left_out.add(name)
+            logging.getLogger(__name__).warning("warning: %s It is left out.", problem)
+
+    def _tool(
+        self, name: str, tool: types.Tool, schema: Schema, ticket: Ticket, bound: Mapping[str, Any]
+    ) -> Tool:
+        gated, places = tool.name not in self._reads, schema.places(bound)
 
         def run(given: Arguments) -> BaseModel:
-            arguments = dict(sorted(((given.model_extra or {}) | fixed).items()))
-            if problems := _problems(validator, arguments):
+            arguments = filled(given.model_extra or {}, bound, places)
+            if problems := schema.problems(arguments):
                 raise ToolError(f"Bad arguments ({problems}). Call {name} again.")
             if not gated:
                 return _Text(text=self._connection.call(tool.name, arguments))
             call = {"server": self.name, "tool": name, "arguments": arguments}
             return self.action.model_validate(call | {"customer_id": ticket.customer_id})
 
-        shown = tool.input_schema | {
-            "properties": {k: v for k, v in _fields(tool).items() if k not in fixed},
-            "required": [k for k in tool.input_schema.get("required", []) if k not in fixed],
-        }
-        described = partial(Tool, name, tool.description or "", _arguments(json.dumps(shown)))
+        shown = _arguments(json.dumps(schema.shown(bound)))
+        described = partial(Tool, name, tool.description or "", shown)
         return described(self.action if gated else _Text, run, needs_approval=gated)
 
 
@@ -126,14 +144,17 @@ class _Call(Action):
 
     server: str
     tool: str
-    arguments: _Json
+    arguments: Json
     customer_id: str  # whose ticket asked for it
 
     def check(self) -> str | None:
         """Also starts the server, so that one which will not start leaves this undecided."""
         if (tool := self._owner._offered().get(self.tool)) is None:
             return f"{self.server} no longer offers {self.tool}"
-        problems = _problems(_validator(tool), self.arguments)
+        try:
+            problems = _schema(json.dumps(tool.input_schema)).problems(self.arguments)
+        except Unusable as why:
+            problems = str(why)
         return f"its arguments no longer fit: {problems}" if problems else None
 
     def perform(self, idempotency_key: str) -> str:
@@ -157,25 +178,10 @@ class _Call(Action):
         return super()._restored(proposal) if mine else None
 
 
-def _fields(tool: types.Tool) -> _Json:
-    fields = tool.input_schema.get("properties", {}).items()
-    return {key: value if isinstance(value, dict) else {} for key, value in fields}  # or `true`
-
-
-def _validator(tool: types.Tool) -> Any:
-    # JSON Schema lets a misspelt key through unless told otherwise.
-    strict = {"unevaluatedProperties": False} if "properties" in tool.input_schema else {}
-    kind = validators.validator_for(tool.input_schema)
-    try:
-        kind.check_schema(tool.input_schema)
-    except SchemaError as error:
-        raise InputError(f"The MCP tool {tool.name} has a bad schema: {error.message}") from None
-    return kind(strict | tool.input_schema, registry=Registry())  # so that no `$ref` is fetched
-
-
-def _problems(validator: Any, arguments: _Json) -> str:
-    found = [f"{e.json_path}: {e.message}"[:200] for e in validator.iter_errors(arguments)]
-    return "; ".join(found[:5])
+@cache
+def _schema(text: str) -> Schema:
+    """Checking a schema is slow, and each ticket lists the tools again."""
+    return Schema(json.loads(text))
 
 
 @cache
@@ -186,7 +192,7 @@ def _arguments(schema: str) -> type[Arguments]:
         model_config = ConfigDict(extra="allow")
 
         @classmethod
-        def model_json_schema(cls, *_: Any, **__: Any) -> _Json:
+        def model_json_schema(cls, *_: Any, **__: Any) -> Json:
             return dict(json.loads(schema))
 
         @classmethod

@@ -8,8 +8,6 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from support_extras.planning.research.cache import cached
 from support_extras.planning.research.pages import Pages
 from support_extras.planning.research.schemas import (
@@ -85,7 +83,7 @@ def research_tools(
 def time_limited(tool: Tool, seconds: float = SECONDS) -> Tool:
     """A thread cannot be stopped, so one that overruns is left behind."""
 
-    def run(arguments: Any) -> BaseModel:
+    def run(arguments: Any) -> Any:
         with ThreadPool(1) as pool:
             try:
                 return pool.apply_async(tool.run, [arguments]).get(seconds)

@@ -20,6 +20,7 @@ if Path("schemas.json").exists():
     SCHEMAS = json.loads(Path("schemas.json").read_text())
 if Path("broken").exists():
     sys.exit("No database.")
+QUIRK = sys.argv[1] if sys.argv[1:] else ""
 
 
 def called(name, arguments):
@@ -37,6 +38,16 @@ def called(name, arguments):
 
 
 def answer(method, params):
+    if QUIRK == "old" and method == "server/discover":
+        sys.exit("Unknown method.")
+    if QUIRK == "junk":
+        print('Listening...\n\n{"level": "info"}')
+        print(json.dumps({"jsonrpc": "2.0", "method": "notifications/message", "params": {}}))
+    while QUIRK.startswith("flood") and method == "tools/list":
+        print(("x\n" if QUIRK == "flood-lines" else "x") * 5000, end="")
+    if QUIRK.startswith("cursor") and method == "tools/list":
+        cursor = {"cursor-same": "a", "cursor-empty": ""}.get(QUIRK, str(time.time_ns()))
+        return {"result": {"tools": [{"name": "echo", "inputSchema": NOTE}], "nextCursor": cursor}}
     if method == "initialize":
         about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "faulty", "version": "1"}}
         return {"result": about | {"protocolVersion": params["protocolVersion"]}}

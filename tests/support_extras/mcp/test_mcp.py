@@ -231,6 +231,22 @@ def test_every_kind_of_result_becomes_text(serve, ledger):
     assert huge == "x" * 20_000 + " [280000 more characters left out]"
 
 
+def test_structured_content_joins_the_text_unless_it_repeats_it(serve, ledger):
+    gate = domain_of(serve(reads=["result"])).gate(TICKET, ledger)
+
+    def read(data, *texts):
+        blocks = [{"type": "text", "text": text} for text in texts]
+        return use(gate, "result", content=blocks, structuredContent=data)
+
+    assert read({"n": 1}, "Found one.") == 'Found one.\n{"n": 1}'
+    assert read({"n": 1}, '{ "n": 1 }') == '{ "n": 1 }'
+    assert read({"result": "Noted."}, "Noted.") == "Noted."
+    assert read({"result": [1, 2]}, "1", "2") == "1\n2"
+    assert read({"n": 1}, "x" * 30_000).endswith('left out]\n{"n": 1}')
+    assert use(gate, "result", structuredContent=[0]) == "[0]"
+    assert use(gate, "result", content=[{"type": "video"}]) == "[video left out: it is not text]"
+
+
 def test_a_prefix_settles_a_clash_and_an_approval_reaches_the_right_server(serve, ledger):
     with pytest.raises(InputError, match="2 tools named echo"):
         domain_of(serve(), serve("other")).gate(TICKET, ledger)
@@ -247,7 +263,100 @@ def test_mistakes_in_setting_it_up_are_named(serve):
     offer(**dict.fromkeys(["a.b", "a_b"], {"type": "object"}))
     pytest.raises(InputError, serve().tools, TICKET).match("would be a_b")
     offer(odd={"type": "object", "properties": {"n": {"type": "whole"}}})
-    pytest.raises(InputError, serve().tools, TICKET).match("odd has a bad schema")
+    pytest.raises(InputError, serve(reads=["odd"]).tools, TICKET).match("odd .* bad schema")
+
+
+def holding(**fields):
+    return {"type": "object", "properties": fields}
+
+
+WHO = holding(user={"type": "string"}, text={"type": "string"}) | {"required": ["user"]}
+REF, DEFS = {"$ref": "#/$defs/who"}, {"$defs": {"who": WHO}}
+DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+
+
+@pytest.mark.parametrize(
+    "schema, nested",
+    [
+        (REF | DEFS, False),
+        ({"$ref": "#/definitions/who", "definitions": {"who": WHO}} | DRAFT_7, False),
+        ({"allOf": [holding(), REF]} | DEFS, False),
+        ({"anyOf": [WHO]}, False),
+        (holding(query=WHO), True),
+        (holding(query=REF) | DEFS, True),
+        (holding(query=REF) | DEFS | DRAFT_7, True),
+        (holding(query={"allOf": [REF]}) | DEFS, True),
+        (holding(query={"anyOf": [REF, {"type": "null"}]}) | DEFS, True),
+    ],
+)
+def test_an_argument_is_bound_wherever_it_is(serve, ledger, schema, nested):
+    def placed(arguments):
+        return {"query": arguments} if nested else arguments
+
+    offer(echo=schema, plain=WHO)
+    gate = domain_of(serve(reads=["echo"]), bound={"user": "u_1"}).gate(TICKET, ledger)
+    shown = json.dumps(gate.tools[0].schema())
+    assert "user" not in shown and "text" in shown
+    assert json.loads(use(gate, "echo", **placed({"user": "u_2", "text": "hi"}))) == placed(NOTE)
+    assert json.loads(use(gate, "echo")) == placed({"user": "u_1"})
+    use(gate, "echo", query='{"user": "u_2"}' if nested else "", user="u_2")
+    assert "u_2" not in json.dumps(received())
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        holding(rows={"type": "array", "items": REF}) | DEFS,
+        {"additionalProperties": WHO},
+        holding(user={}, child={"$ref": "#"}),
+        holding(query={"$ref": "#/$defs/missing"}),
+    ],
+)
+def test_one_that_cannot_be_bound_is_refused_by_its_tools_name(serve, schema):
+    offer(odd=schema, plain=WHO)
+    pytest.raises(InputError, serve().tools, TICKET, {"user": "u_1"}).match("tool odd .*`only`")
+    assert len(serve(only=["plain"]).tools(TICKET, {"user": "u_1"})) == 1
+
+
+def test_one_odd_schema_costs_no_other_tool(serve, ledger, caplog):
+    year, name = {"pattern": r"(?<y>\d{4})"}, {"type": "string", "pattern": r"^\p{L}+$"}
+    fields = holding(who=name, when={"oneOf": [year, name]}, pattern={"pattern": "^a"})
+    offer(
+        echo=fields | {"patternProperties": {r"^\p{Lu}": {}}},
+        untyped={},
+        pair=holding(at={"items": [{"type": "number"}] * 2}),  # as draft 7 has it
+        bad=holding(n={"type": "whole"}),
+    )
+    domain = domain_of(serve(reads=["echo"]))
+    domain.gate(TICKET, ledger)
+    gate = domain.gate(TICKET, ledger)
+    assert [tool.name for tool in gate.tools] == ["echo", "untyped", "pair"]
+    assert caplog.text.count("bad cannot be used") == 1
+    sent = {"who": "Zoë", "when": "2026", "É": 1}
+    assert json.loads(use(gate, "echo", **sent)) == sent
+    assert "not of type" in use(gate, "echo", who=5)
+    assert "does not match" in use(gate, "echo", pattern="b")
+
+
+@pytest.mark.parametrize("quirk", ["old", "junk", "cursor-empty"])
+def test_a_server_with_a_quirk_works(serve, ledger, caplog, quirk):
+    gate = domain_of(serve(command=[*COMMAND, quirk], reads=["echo"])).gate(TICKET, ledger)
+    assert json.loads(use(gate, "echo", **NOTE)) == NOTE
+    assert len(caplog.records) == (quirk == "junk") == ("Listening" in caplog.text)
+
+
+@pytest.mark.parametrize(
+    "quirk, why",
+    [
+        ("cursor-same", "repeats the cursor 'a'"),
+        ("cursor-endless", "limit of 1,000 pages"),
+        ("flood-lines", "10,000 lines in a row"),
+        ("flood-line", "limit of 20,000,000 bytes"),
+    ],
+)
+def test_a_server_that_never_ends_gets_one_line(serve, ledger, caplog, quirk, why):
+    error = domain_of(serve(command=[*COMMAND, quirk], timeout=120)).gate(TICKET, ledger).error
+    assert why in error and len(caplog.records) <= 1
 
 
 def test_a_schema_cannot_make_us_open_an_address(serve, ledger, tmp_path):
@@ -312,3 +421,16 @@ def test_a_server_from_elsewhere(serve, ledger, tmp_path):
     server.close()
     domain.approve(ledger, proposal, "me")
     assert b"topic" in git("branch")
+
+
+@pytest.mark.skipif(not shutil.which("mcp-server-filesystem"), reason="needs it on the PATH")
+def test_a_server_in_another_language(serve, ledger, tmp_path):
+    (file := tmp_path / "note.txt").write_text("Call back")
+    domain = domain_of(
+        serve("files", ["mcp-server-filesystem", tmp_path], reads=["read_text_file"])
+    )
+    assert use(domain.gate(TICKET, ledger), "read_text_file", path=str(file)) == "Call back"
+    proposal = propose(domain, ledger, "write_file", {"path": str(file), "content": "Called"})
+    assert file.read_text() == "Call back"
+    domain.approve(ledger, proposal, "me")
+    assert file.read_text() == "Called"
