@@ -17,6 +17,12 @@ __all__ = [
     "text_of",
 ]
 
+# What the engine's wheels expect a system to have, by the words of the error when it does not.
+_SYSTEM_LIBRARIES = {
+    "libgomp": "Install OpenMP: the package libgomp1 on Debian and Ubuntu, libgomp elsewhere.",
+    "DLL load failed": "Install Microsoft's Visual C++ Redistributable, or a newer one.",
+}
+
 
 def open_model(
     name: str | None = None,
@@ -37,10 +43,16 @@ def open_model(
 def _embedded(request: Json, threads: int | None = None) -> Json:
     try:
         from support_extras.engine.engine import complete
-    except ImportError as error:
+    except ModuleNotFoundError as error:
         raise SetupError(
             f"The embedded model is not installed ({error}). In the project's folder run "
             'pip install -e ".[local]", or name a hosted model with --model.'
+        ) from None
+    except (ImportError, OSError) as error:  # it is there, so pip cannot help
+        advice = next((how for sign, how in _SYSTEM_LIBRARIES.items() if sign in str(error)), "")
+        raise SetupError(
+            f"The embedded model is installed, but this system cannot load it ({error}). "
+            + (advice or "Mend that, or name a hosted model with --model.")
         ) from None
     return complete(request, threads)
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from agent import loop
-from agent.model import SetupError
+from agent.model import Model, ModelError, SetupError
 from agent.terminal import say
 from support_extras.commands.options import model_from
 from tools.contracts import Arguments, Tool, ToolError, parse_arguments
@@ -17,7 +17,17 @@ class _Locker(Arguments):
 
 
 def main(options: Namespace) -> int:
-    model = model_from(options)
+    model = None
+    try:
+        model = model_from(options)
+        _check(model)
+    except (ModelError, SetupError) as error:
+        page = "docs/model.md" if model and model.embedded else "docs/providers.md"
+        raise SetupError(f"{error} See {page}.") from None
+    return 0
+
+
+def _check(model: Model) -> None:
     say(f"Checking {model.name}, " + ("on this computer." if model.embedded else "on its server."))
     tool = Tool("open_locker", "See what is in a locker.", _Locker, HandOver, lambda _: _)
     messages = [{"role": "user", "content": "Use the open_locker tool: what is in locker 7?"}]
@@ -34,8 +44,8 @@ def main(options: Namespace) -> int:
             ]
             loop.step(model, [*messages, message, *results], [tool.schema()])
             say("ok: it accepted the tool's result")
-            return 0
+            return
     raise SetupError(
         f"The model cannot call tools: asked to, it sent {json.dumps(message)[:200]}. "
-        "Choose another model, or see docs/providers.md."
+        "Choose another model."
     )

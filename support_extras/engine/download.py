@@ -2,7 +2,9 @@
 
 import sys
 from argparse import Namespace
+from errno import EACCES, ENOSPC, EROFS
 from pathlib import Path
+from urllib.request import getproxies
 
 import huggingface_hub as hub
 from filelock import FileLock
@@ -69,12 +71,26 @@ def model_file(name: str = DEFAULT_MODEL) -> Path:
                 target.with_suffix(".part").replace(target)
                 target.with_suffix(".conversion").write_bytes(_CONVERSION)
     except Exception as error:  # the network, the hub and the disk each have errors of their own
-        advice = f"Check the network and the disk, then run: support-agent download --model {name}"
+        advice = f"{_advice(error)}, then run: support-agent download --model {name}"
         if target.exists():
             advice += f"\nUntil then, the earlier file runs with --model {target}"
         cause = " ".join(str(error).split())[:200]
         raise SetupError(f"Could not get {repository}: {cause} {advice}") from None
     return target
+
+
+def _advice(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return 'In the project\'s folder run pip install -e ".[local]"'
+    if isinstance(error, ImportError):
+        return "Install the library that this names"
+    if getattr(error, "errno", None) in (ENOSPC, EACCES, EROFS):
+        return "Make room on the disk, or set HF_HOME to a folder that you can write to"
+    if hub.constants.HF_HUB_OFFLINE:
+        return "Unset HF_HUB_OFFLINE"
+    if {"https", "all"} & set(getproxies()):  # the hub reports a proxy's refusal as no connection
+        return "Check that the proxy in HTTPS_PROXY or ALL_PROXY lets you reach Hugging Face"
+    return "Check the network and the disk"
 
 
 def _file(name: str) -> Path:

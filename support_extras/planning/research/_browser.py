@@ -1,22 +1,20 @@
 """Runs a page's JavaScript in Chromium, which is given no network of its own.
 
-Every request is handed to the caller's `get`, so its limits and refusals hold for all of them.
+Every request is handed to the caller's visit, so its limits and refusals hold for all of them.
 """
 
 import asyncio
 import os
-from collections.abc import Callable
+import re
 from contextlib import suppress
 from importlib.util import find_spec
-from pathlib import Path
 from shutil import which
-from typing import Any
+from typing import Any, Protocol
+from urllib.parse import urlsplit
 
-from httpx2 import HTTPError, InvalidURL, Response
+from httpx2 import URL, HTTPError, InvalidURL, Response
 
 from support_extras.planning.research.schemas import ToolFailure
-
-Get = Callable[[str, bytes | None, dict[str, str]], tuple[Response, bytes]]
 
 SETTLE_SECONDS = 5  # a page that polls never falls quiet
 # Playwright cannot catch every connection: sockets, prefetches and WebRTC go around it.
@@ -30,6 +28,14 @@ FLAGS = [
 INSTALL = 'The page needs JavaScript. Install ".[browser]", and Chromium or Chrome.'
 
 
+class Visit(Protocol):
+    def get(
+        self, address: str, posted: bytes | None, headers: dict[str, str]
+    ) -> tuple[Response, bytes]: ...
+
+    def cookies(self, url: URL) -> dict[str, str]: ...
+
+
 class NoBrowser(ToolFailure):
     pass
 
@@ -38,34 +44,49 @@ class OverLimit(ToolFailure):
     pass
 
 
-def render(first: Response, body: bytes, get: Get, seconds: float, max_size: int) -> str:
-    """The page's HTML once its scripts have run. `first` and `body` are the page itself."""
+def render(
+    first: Response, body: bytes, visit: Visit, seconds: float, max_size: int
+) -> tuple[str, str]:
+    """The page's HTML once its scripts have run, and why it lacks some of its own data, if it does.
+
+    `first` and `body` are the page itself.
+    """
     if not find_spec("playwright"):
         raise NoBrowser(INSTALL)
     from playwright.async_api import Error
 
+    network = _Network(first, body, visit)
     try:
-        html = asyncio.run(_render(_Network(first, body, get), seconds))
+        html = asyncio.run(_render(network, seconds))
     except TimeoutError:
         raise TimeoutError(f"The scripts of {first.url} ran out of time.") from None
     except Error as error:
-        raise ToolFailure(f"The browser failed: {error.message.splitlines()[0]}") from None
+        raise ToolFailure(f"The browser failed: {_cause(error.message)}") from None
     if len(html) > max_size:
         raise OverLimit(f"The rendered page is over the limit of {max_size:,} bytes.")
-    return html
+    return html, network.missed
+
+
+def _cause(message: str) -> str:
+    """Playwright says that the browser closed. Why it did is far down, in the browser's log."""
+    if lacking := re.search(r"loading shared libraries: [^:\s]+|missing dependencies", message):
+        return f"this system lacks a library ({lacking[0]}). Run: playwright install-deps chromium"
+    return message.splitlines()[0]
 
 
 class _Network:
-    def __init__(self, first: Response, body: bytes, get: Get) -> None:
-        self.url, self._get = str(first.url), get
+    def __init__(self, first: Response, body: bytes, visit: Visit) -> None:
+        self.url, self._visit = str(first.url), visit
         self._first = [(first, body)]
         self.failure: ToolFailure | None = None
-        self.frame: Any = None  # the page's main one
+        self.missed = ""  # the first request for the site's own data that failed
+        self.page: Any = None
 
     async def answer(self, route: Any) -> None:
         request = route.request
         unread = request.resource_type in ("image", "media", "font")
         if unread or self.failure or request.method not in ("GET", "POST"):
+            self._miss(request, f"{request.method} is not sent")
             return await _abort(route)
         posted = (request.post_data_buffer or b"") if request.method == "POST" else None
         try:
@@ -73,18 +94,32 @@ class _Network:
                 response, body = self._first.pop()
             else:
                 wanted = request.url, posted, request.headers
-                response, body = await asyncio.to_thread(self._get, *wanted)
+                response, body = await asyncio.to_thread(self._visit.get, *wanted)
         except (ToolFailure, HTTPError, InvalidURL, OSError, UnicodeError) as error:
             # A page can do without a script, but not without the page that it moves on to.
             if isinstance(error, OverLimit) or self._moves_the_page(request):
                 self.failure = ToolFailure(str(error))
+            self._miss(request, str(error))
             return await _abort(route)
+        if response.is_error:
+            self._miss(request, f"HTTP {response.status_code}")
+        for name, value in self._visit.cookies(response.url).items():  # scripts read them too
+            with suppress(Exception):  # one that a browser would not take
+                cookie = {"name": name, "value": value, "url": str(response.url.join("/"))}
+                await self.page.context.add_cookies([cookie])
         kind = response.headers.get("Content-Type")
         await route.fulfill(status=response.status_code, content_type=kind, body=body)
 
+    def _miss(self, request: Any, why: str) -> None:
+        """Another site's failure is most often an advertiser's, and costs the reader nothing."""
+        site = URL(self.url).host.removeprefix("www.")
+        own = f".{urlsplit(request.url).hostname}".endswith(f".{site}")
+        if own and request.resource_type in ("fetch", "xhr") and not self.missed:
+            self.missed = f"{request.url:.200} failed ({why:.200})."
+
     def _moves_the_page(self, request: Any) -> bool:
         with suppress(Exception):  # a pop-up's request has no frame yet
-            return bool(request.is_navigation_request() and request.frame == self.frame)
+            return bool(request.is_navigation_request() and request.frame == self.page.main_frame)
         return False
 
 
@@ -92,23 +127,31 @@ async def _abort(route: Any) -> None:
     await route.abort("aborted")  # any other cause would put an error page in its place
 
 
+async def _launch(chromium: Any) -> Any:
+    """Playwright's own browser, one on the PATH, or Chrome or Edge where it is installed."""
+    from playwright.async_api import Error
+
+    names = chromium.executable_path, "chromium", "chromium-browser", "google-chrome"
+    choices = [{"executable_path": path} for path in map(which, names) if path]
+    as_root = hasattr(os, "geteuid") and not os.geteuid()  # where the sandbox cannot start
+    for choice in choices[:1] or [{"channel": "chrome"}, {"channel": "msedge"}]:
+        try:
+            return await chromium.launch(**choice, args=FLAGS, chromium_sandbox=not as_root)
+        except Error as error:
+            if not re.search("distribution '.*' is not (found|supported)", error.message):
+                raise
+    raise NoBrowser(INSTALL)
+
+
 async def _render(network: _Network, seconds: float) -> str:
     from playwright import async_api
 
     async with async_api.async_playwright() as playwright:
-        own = playwright.chromium.executable_path
-        names = "chromium", "chromium-browser", "google-chrome"
-        if not (path := own if Path(own).exists() else next(filter(None, map(which, names)), "")):
-            raise NoBrowser(INSTALL)
-        as_root = hasattr(os, "geteuid") and not os.geteuid()  # where the sandbox cannot start
         async with asyncio.timeout(seconds):
-            browser = await playwright.chromium.launch(
-                executable_path=path, args=FLAGS, chromium_sandbox=not as_root
-            )
+            browser = await _launch(playwright.chromium)
             context = await browser.new_context(service_workers="block", accept_downloads=False)
             await context.route("**/*", network.answer)
-            page = await context.new_page()
-            network.frame = page.main_frame
+            network.page = page = await context.new_page()
             with suppress(async_api.TimeoutError):
                 await page.goto(network.url, wait_until="commit")
                 await page.wait_for_load_state("networkidle", timeout=SETTLE_SECONDS * 1000)

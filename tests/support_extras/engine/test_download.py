@@ -1,5 +1,6 @@
 """When a model is converted. The download and the conversion are stand-ins."""
 
+import errno
 import sys
 from types import SimpleNamespace
 
@@ -55,3 +56,18 @@ def test_a_conversion_that_stops_leaves_the_earlier_file(converter, earlier, fai
     assert earlier.read_text() == "old" and not download.is_ready()
     converter.failure = None
     assert download.model_file().read_text() == "new"
+
+
+@pytest.mark.parametrize(
+    ("failure", "advice"),
+    [
+        (ConnectionError("No connection."), "the proxy in HTTPS_PROXY"),
+        (OSError(errno.ENOSPC, "No space left on device"), "Make room"),
+        (ModuleNotFoundError("No module named 'gguf'"), "pip install"),
+    ],
+)
+def test_a_failure_names_its_cause(converter, monkeypatch, failure, advice):
+    monkeypatch.setattr(download, "getproxies", lambda: {"https": "a proxy"})
+    monkeypatch.setattr(download.hub.constants, "HF_HUB_OFFLINE", False)
+    converter.failure = failure
+    pytest.raises(SetupError, download.model_file).match(advice)

@@ -1,8 +1,10 @@
 """Pages that need JavaScript, in a real browser. Every address here is a server of the test's."""
 
+import asyncio
 import shutil
 import socket
 from select import select
+from types import SimpleNamespace
 
 import pytest
 
@@ -100,3 +102,46 @@ def test_with_no_browser_a_page_is_read_as_it_came(site, monkeypatch):
     assert fetch(site, "<p>Open</p><script>x()</script>") == "Open"
     with pytest.raises(ToolFailure, match=r"needs JavaScript.*\[browser\]"):
         fetch(site, "<script>x()</script>")
+
+
+def test_a_page_gets_its_own_cookies(site, browser):
+    site.pages["/in"] = (302, {"Location": "/app/", "Set-Cookie": "hop=1; Path=/"}, b"")
+    site.pages["/app/q"] = (200, {}, b"opens at nine")
+    page = b"""<p id=p></p><script>p.append(document.cookie.includes('page=2') + ' ');
+    document.cookie = 'script=3'; fetch('q').then(r => r.text()).then(t => p.append(t))</script>"""
+    site.pages["/app/"] = (200, HTML | {"Set-Cookie": "page=2"}, page)
+    assert web.fetch(site.url + "/in", ["site.test"]).text == "true opens at nine"
+    sent = {path: headers["Cookie"] for path, headers, _ in site.seen}
+    assert sent["/app/"] == "hop=1"
+    assert sorted(sent["/app/q"].split("; ")) == ["hop=1", "page=2", "script=3"]
+
+
+def test_a_page_that_is_refused_its_data_says_so(site, browser):
+    site.pages["/app/q"] = (401, {}, b"")
+    text = fetch(site, "<p>Loading</p><script>fetch('q')</script>")
+    assert text.startswith("Loading") and text.endswith("/app/q failed (HTTP 401).]")
+
+
+def test_chrome_is_asked_for_by_name_when_it_is_not_on_the_path(monkeypatch):
+    api = pytest.importorskip("playwright.async_api")
+    monkeypatch.setattr(_browser, "which", lambda name: None)
+
+    async def launch(channel, **_):
+        if channel not in installed:
+            raise api.Error(f"Chromium distribution '{channel}' is not found at /opt")
+        return channel
+
+    chromium, installed = SimpleNamespace(executable_path="none", launch=launch), ["chrome"]
+    assert asyncio.run(_browser._launch(chromium)) == "chrome"
+    installed.clear()
+    pytest.raises(_browser.NoBrowser, asyncio.run, _browser._launch(chromium))
+
+
+def test_a_browser_that_lacks_a_library_names_it(site, browser, tmp_path, monkeypatch):
+    said = "chrome: error while loading shared libraries: libnss3.so: cannot open"
+    (program := tmp_path / "chrome").write_text(f"#!/bin/sh\necho '{said}' >&2; exit 127")
+    program.chmod(0o755)
+    monkeypatch.setattr(_browser, "which", lambda name: str(program))
+    pytest.raises(ToolFailure, fetch, site, "<script>x()</script>").match(
+        "libnss3.so.*install-deps"
+    )

@@ -147,3 +147,23 @@ def test_the_user_agent_says_who_is_asking(site, monkeypatch):
     assert site.seen[0][1]["User-Agent"].startswith(
         "support-agent-bot/0.1 (me@example.org) httpx2/"
     )
+
+
+def test_a_cookie_goes_only_to_the_site_that_set_it(site):
+    other = site.url.replace("site", "other")
+    site.pages["/in"] = (302, {"Location": "/on", "Set-Cookie": "a=1"}, b"")
+    site.pages["/on"] = (302, {"Location": "/off", "Set-Cookie": "b=Zoë"}, b"")
+    site.pages["/off"] = (302, {"Location": other}, b"")
+    web.fetch(site.url + "/in", ["site.test", "other.test"])
+    fetch(site)
+    assert [headers["Cookie"] for _, headers, _ in site.seen] == [None, "a=1", "a=1", None, None]
+
+
+def test_behind_a_proxy_a_failed_connection_names_it(site, monkeypatch):
+    def no_such_name(*_, **__):
+        raise socket.gaierror("Name or service not known")
+
+    monkeypatch.setattr(socket, "getaddrinfo", no_such_name)
+    monkeypatch.setenv("https_proxy", site.url)
+    pytest.raises(ToolFailure, fetch, site).match("fetch uses none")
+    pytest.raises(ToolFailure, web.search, "mill").match("HTTPS_PROXY")
