@@ -113,8 +113,9 @@ class _Visit:
                 client.stream(method, pinned, content=posted, headers=sent, extensions=name) as got,
             ):
                 got.request.url = url
-                with self._lock:
-                    self._jar.extract_cookies(got)
+                with self._lock:  # httpx cannot send a cookie that is not ASCII
+                    if all(map(str.isascii, got.headers.get_list("set-cookie"))):
+                        self._jar.extract_cookies(got)
                 if not got.has_redirect_location:
                     return got, b"".join(self._chunks(got))
             url, posted, headers = url.join(got.headers["Location"]), None, None
