@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from ipaddress import ip_address
 from threading import Lock
 from time import monotonic
@@ -18,6 +19,8 @@ from tools.files import InputError
 
 MAX_BYTES, MAX_REDIRECTS, SECONDS = 5_000_000, 5, 20.0
 _WORTH_READING = 500  # characters; with fewer, a page that could not be rendered is a failure
+# A client sees only the numeric address, so the visit keeps the cookies.
+_NO_JAR = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
 
 
 def search(query: str) -> Hits:
@@ -109,7 +112,9 @@ class _Visit:
             name = {"sni_hostname": url.raw_host.decode()}  # the certificate must still match it
             method = "GET" if posted is None else "POST"
             with (
-                httpx.Client(timeout=self._seconds_left(url), trust_env=False) as client,
+                httpx.Client(
+                    timeout=self._seconds_left(url), trust_env=False, cookies=_NO_JAR
+                ) as client,
                 client.stream(method, pinned, content=posted, headers=sent, extensions=name) as got,
             ):
                 got.request.url = url
