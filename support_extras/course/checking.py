@@ -13,14 +13,15 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext, redirect_stderr, redirect_stdout
-from dataclasses import asdict, dataclass, field
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
+from importlib.util import find_spec
 from inspect import getdoc
 from pathlib import Path
 from types import ModuleType
 
-from support_extras.course.course import PROGRAM, ROOT, Part
+from support_extras.course.course import ROOT, Part, all_parts
 from tools.files import InputError, M, validate
 
 TIME_LIMIT = 5  # seconds for each check
@@ -57,6 +58,8 @@ class Verdict:
     failed: str = ""  # the first check that failed; later ones are not run
     notes: dict[str, str] = field(default_factory=dict)
     total: int = 0
+    part: int = 0  # whose checks these are: an earlier part's, if the program now fails those
+    file: str = ""  # what they were run on
     unavailable: str = ""  # why the part itself cannot be checked here
 
     @property
@@ -65,13 +68,14 @@ class Verdict:
 
 
 def checks_of(part: Part, path: Path, piece: str = "") -> list[Check]:
-    released = part.grows and path.name != PROGRAM
-    file = (
-        import_module(f"support_extras.released.course.{part.folder.name}")
-        if released
-        else part.load("checks")
-    )
+    released = f"support_extras.released.course.{part.folder.name}"
+    if part.is_released(path) and find_spec(released):
+        file = part.load_module(released)
+    else:
+        file = part.load("checks")
     found = {check: n.split("_")[1] for n, check in vars(file).items() if n.startswith("check_")}
+    if part.extends and not part.program(path):
+        found = {check: about for check, about in found.items() if about != "program"}
     if piece and piece not in found.values():
         pieces = ", ".join(dict.fromkeys(found.values()))
         raise InputError(f"Part {part.number} has no piece {piece!r}. Choose from {pieces}.")
@@ -79,17 +83,25 @@ def checks_of(part: Part, path: Path, piece: str = "") -> list[Check]:
 
 
 def judge(part: Part, path: Path, time_limit: float = TIME_LIMIT, piece: str = "") -> Verdict:
-    path = path.resolve()
+    """The part's own checks, and then those of each part that built the program before it."""
+    plan = [(part, path)]
+    if not piece and (program := part.program(path)):
+        earlier = (p for p in all_parts().values() if p.grows and p.number < part.number)
+        plan += [(other, program) for other in earlier]
+    return _in_a_process(plan, time_limit, piece)
+
+
+def parts_done(program: Path) -> list[Part]:
+    """The parts that grow the program, as far as it passes them. One process serves for all."""
+    parts = [part for part in all_parts().values() if part.grows]
+    verdict = _in_a_process([(part, program) for part in parts], TIME_LIMIT, "")
+    return [part for part in parts if verdict.solved or part.number < verdict.part]
+
+
+def _in_a_process(plan: list[tuple[Part, Path]], time_limit: float, piece: str) -> Verdict:
+    files = json.dumps([[str(part.folder), str(path.resolve())] for part, path in plan])
     child = subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "support_extras.course.checking",
-            part.folder,
-            path,
-            str(time_limit),
-            piece,
-        ],
+        [sys.executable, "-m", "support_extras.course.checking", files, str(time_limit), piece],
         cwd=ROOT,
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -97,10 +109,11 @@ def judge(part: Part, path: Path, time_limit: float = TIME_LIMIT, piece: str = "
         errors="replace",
     )
     if not (reports := re.findall(r"^verdict (.*)$", child.stdout, re.MULTILINE)):
-        return Verdict(unavailable=f"The checks of part {part.number} are broken:\n{child.stderr}")
+        number = plan[0][0].number
+        return Verdict(unavailable=f"The checks of part {number} are broken:\n{child.stderr}")
     verdict = Verdict(**json.loads(reports[-1]))
     if child.stderr.startswith("Timeout"):
-        line = re.search(rf'{re.escape(path.name)}", line (\d+)', child.stderr)
+        line = re.search(rf'{re.escape(Path(verdict.file).name)}", line (\d+)', child.stderr)
         where = f" at line {line[1]}" if line else ""
         verdict.notes = {
             "Expected": "an answer at once",
@@ -110,20 +123,29 @@ def judge(part: Part, path: Path, time_limit: float = TIME_LIMIT, piece: str = "
     return verdict
 
 
+def _run_in_turn(plan: list[tuple[Part, Path]], time_limit: float, piece: str) -> Verdict:
+    """The verdict of the first part that fails. If none does, the first part's."""
+    verdicts = []
+    for part, path in plan:
+        verdicts.append(_run_checks(part, path, time_limit, piece))
+        if not verdicts[-1].solved:
+            return verdicts[-1]
+    return verdicts[0]
+
+
 def _run_checks(part: Part, path: Path, time_limit: float, piece: str = "") -> Verdict:
     try:
         checks = checks_of(part, path, piece)
     except InputError as error:
         return Verdict(unavailable=str(error))
-    served = part.extends or part.capstone or path.name == PROGRAM
-    with (
-        import_module("support_extras.course.stage").scripted_server() if served else nullcontext()
-    ):
+    if not (part.program(path) or part.capstone):
+        return _each(checks, part, path, time_limit)
+    with import_module("support_extras.course.stage").scripted_server():
         return _each(checks, part, path, time_limit)
 
 
 def _each(checks: list[Check], part: Part, path: Path, time_limit: float) -> Verdict:
-    verdict, work = Verdict(total=len(checks)), None
+    verdict, work = Verdict(total=len(checks), part=part.number, file=str(path)), None
     for check in checks:
         title, _, hint = (getdoc(check) or "").partition("\n")
         hint, printed = " ".join(hint.split()), io.StringIO()
@@ -146,7 +168,7 @@ def _each(checks: list[Check], part: Part, path: Path, time_limit: float) -> Ver
         finally:
             faulthandler.cancel_dump_traceback_later()
         verdict.passed.append(title)
-    return Verdict(verdict.passed, total=len(checks))
+    return replace(verdict, failed="", notes={})
 
 
 def _explain(error: BaseException, path: Path) -> dict[str, str]:
@@ -178,5 +200,6 @@ def _report(verdict: Verdict) -> None:
 if __name__ == "__main__":
     from support_extras.course import checking  # the copy whose Unmet the checks raise
 
-    folder, file, seconds, piece = sys.argv[1:]
-    _report(checking._run_checks(Part(Path(folder)), Path(file), float(seconds), piece))
+    files, seconds, piece = sys.argv[1:]
+    plan = [(Part(Path(folder)), Path(file)) for folder, file in json.loads(files)]
+    _report(checking._run_in_turn(plan, float(seconds), piece))

@@ -9,7 +9,7 @@ from agent.model.seam import DEFAULT_MODEL, SMOLLM2
 from agent.options import exit_status
 from agent.terminal import field, say
 from support_extras.commands.options import add_model_options, model_from
-from support_extras.course.checking import judge
+from support_extras.course.checking import Verdict, judge, parts_done
 from support_extras.course.course import DATA, PROGRAM, ROOT, WORK, Part, all_parts
 from support_extras.course.demos import Demo
 from support_extras.course.program import ProgramDemo
@@ -52,9 +52,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def show_progress(options: Namespace) -> int:
     parts, work = list(all_parts().values()), options.work
+
+    def has_a_solved_file(part: Part) -> bool:
+        return any(judge(part, f).solved for f in part.work_files(work) if f.name != PROGRAM)
+
     with ThreadPoolExecutor(4) as pool:  # nothing is stored: the files are checked afresh
-        passes = pool.map(lambda p: any(judge(p, f).solved for f in p.work_files(work)), parts)
-    done = [part for part, passed in zip(parts, passes, strict=True) if passed]
+        solved = pool.map(has_a_solved_file, parts)
+        done = parts_done(work / PROGRAM) if (work / PROGRAM).is_file() else []
+    done += [part for part, passed in zip(parts, solved, strict=True) if passed]
     judged = [part for part in parts if part.work_files(work)]
     for part in [part for part in judged if part.grows and part not in done][1:]:
         if part.work_files(work) == [work / PROGRAM]:  # it is at one part at a time
@@ -80,7 +85,7 @@ def start(options: Namespace) -> int:
     note = " (already there, and left as it is)" if path.exists() else note
     if part.grows or part.extends:  # all the data at once, so that no later part lacks any
         given = [parts[7].folder / name for name in (PROGRAM, *DATA)]
-        given += part.folder.glob(f"{part.number}_*")
+        given += part.folder.glob(f"{part.number:02}_*")
         sources = {options.work / file.name: file for file in given} | sources
     if part.capstone:
         sources = {options.work / file.name: file for file in part.folder.glob("14_*")}
@@ -106,28 +111,32 @@ def check(options: Namespace) -> int:
 def _check(part: Part, path: Path, options: Namespace) -> int:
     if (verdict := judge(part, path, piece=options.piece)).unavailable:
         raise InputError(verdict.unavailable)
+    if verdict.part != part.number:
+        field("ok", f"Part {part.number}'s own checks pass.", "green")
+        _show_failure(f"Part {verdict.part}: {verdict.failed}", verdict)
+        say(f"\nPart {part.number} builds on that. Edit {part.program(path)} and check again.")
+        return 1
+
     for title in verdict.passed:
         field("ok", title, "green")
     if not verdict.solved:
-        field("not yet", verdict.failed, "bold red")
-        for label, text in verdict.notes.items():
-            field(label, text)
+        _show_failure(verdict.failed, verdict)
         say(f"\n{len(verdict.passed)} of {verdict.total} checks pass. Edit {path} and check again.")
     elif options.piece:
         say(f"\nThat piece passes. Check the whole part: {_command('check', part, options)}")
-    elif options.solution and (part.grows or part.extends or part.capstone):
-        say(f"\nThe reference passes. Read it here: {_shown(path)}")
     elif options.solution:
-        say("\nThe reference passes. Read it here:")
-        solution = part.load("solution")
-        for name in solution.__all__:
-            code = getattr(solution, name).__code__
-            say(f"  {name}: {_shown(Path(code.co_filename))}, line {code.co_firstlineno}")
-    elif part.grows and path.name != PROGRAM:
+        say(f"\nThe reference passes. Read it here: {_shown(path)}")
+    elif part.grows and part.is_released(path):
         say(f"\n{path} passes. Parts 1 to 7 now grow one program, and `start` begins it.")
     else:
         say(f"\nPart {part.number} is done. See your code run: {_command('demo', part, options)}")
     return int(not verdict.solved)
+
+
+def _show_failure(title: str, verdict: Verdict) -> None:
+    field("not yet", title, "bold red")
+    for label, text in verdict.notes.items():
+        field(label, text)
 
 
 def demo(options: Namespace) -> int:
@@ -136,17 +145,23 @@ def demo(options: Namespace) -> int:
     if options.param and not live:
         raise InputError("--param goes with --live or --model; a recording cannot change.")
     options.model = options.model or options.default_model
-    served = part.grows or part.extends or part.capstone
-    model = model_from(options, DEFAULT_MODEL if served else SMOLLM2) if live else None
-    if served:
-        path = part.solution if options.solution else part.work_file(options.work)
-        if path.is_file():
-            return ProgramDemo(part, path, Replay(model, replayed=not live)).run()
+    if 8 <= part.number <= 10:
+        model = model_from(options, SMOLLM2) if live else None
+        Demo(part, None if options.solution else options.work, model).run()
+        return 0
+    paths = [part.solution] if options.solution else part.work_files(options.work)
+    if not paths:
         _say_missing(part, options)
         say(f"To watch ours: support-course demo {part.number} --solution")
         return 0
-    Demo(part, None if options.solution else options.work, model).run()
-    return 0
+
+    path = paths[-1]  # agent.py, where a released file lies beside it
+    if part.is_released(path) and not part.program(path):
+        demos = part.load_module("support_extras.released.course.demos")
+        demos.Demo(part, options.work, model_from(options, SMOLLM2) if live else None).run()
+        return 0
+    model = model_from(options, DEFAULT_MODEL) if live else None
+    return ProgramDemo(part, path, Replay(model, replayed=not live)).run()
 
 
 def find_part(text: str) -> Part:

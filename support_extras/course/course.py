@@ -1,5 +1,6 @@
 """The parts of the course. A part is a folder named NN_name; parts/README.md lists its files."""
 
+import re
 import sys
 from dataclasses import dataclass
 from importlib import import_module
@@ -13,6 +14,8 @@ HERE = ROOT / "parts"
 WORK = Path("course-work")
 PROGRAM = "agent.py"
 DATA = ("shop.json", "prompt.txt", "cases.json", "everyday.json")
+_IMPORTS_THE_PROGRAM = re.compile(rb"^import agent\b(?!\.)", re.MULTILINE)
+_PATCHES_THE_PROGRAM = re.compile(rb"^\s+agent\.(SHOP|ask|execute)\b[\w., ]* = ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,13 @@ class Part:
 
     @property
     def grows(self) -> bool:
-        """Parts 1 to 7 grow one program. Each later part is an exercise in a file of its own."""
+        """Parts 1 to 7 grow one program."""
         return (self.folder / PROGRAM).is_file()
 
     @property
     def extends(self) -> bool:
-        """From part 11 on, that file imports the program."""
-        return self.number >= 11 and not self.capstone
+        """Each of parts 11 to 13 is a file of its own, which imports the program."""
+        return 11 <= self.number <= 13
 
     @property
     def capstone(self) -> bool:
@@ -58,10 +61,29 @@ class Part:
         """Those that exist. In release 0.1, every part had a file of its own."""
         return sorted(filter(Path.is_file, {self.work_file(work), work / f"{self.folder.name}.py"}))
 
+    def is_released(self, path: Path) -> bool:
+        """Whether this file is the exercise as an earlier release set it."""
+        if not self.extends:
+            return self.grows and path.name != PROGRAM
+        if self.number <= 10:
+            return not _IMPORTS_THE_PROGRAM.search(path.read_bytes())
+        return bool(_PATCHES_THE_PROGRAM.search(path.read_bytes()))
+
+    def program(self, path: Path) -> Path | None:
+        """The program that this file is or imports. Up to part 10, a released file has none."""
+        if self.number <= 10 and self.is_released(path):
+            return None
+        if self.extends:
+            return all_parts()[7].solution if path == self.solution else path.with_name(PROGRAM)
+        return path if self.grows else None
+
     def load(self, name: str) -> ModuleType:
         """One of its files, imported only now: a part that cannot load stops no other."""
+        return self.load_module(f"parts.{self.folder.name}.{name}")
+
+    def load_module(self, name: str) -> ModuleType:
         try:
-            return import_module(f"parts.{self.folder.name}.{name}")
+            return import_module(name)
         except ModuleNotFoundError as error:
             raise InputError(
                 f"Part {self.number} needs {error.name}, which is not installed; see its lesson."
@@ -70,9 +92,8 @@ class Part:
     def open(self, path: Path) -> ModuleType:
         """While an extension loads, `agent` means the learner's program, and not our package."""
         ours = import_module("agent")
-        if self.extends:
-            beside = all_parts()[7].solution if path == self.solution else path.with_name(PROGRAM)
-            sys.modules["agent"] = load_work(beside)
+        if self.extends and (program := self.program(path)):
+            sys.modules["agent"] = load_work(program)
         try:
             return load_work(path)
         finally:

@@ -1,1 +1,4 @@
-"""The checks of release 0.1, for a learner who still has its course-work/NN_name.py files."""
+"""For a learner who still has an earlier release's course-work/NN_name.py: its checks and demo.
+
+A part with no file here asks the same of the old file as of today's.
+"""

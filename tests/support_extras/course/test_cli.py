@@ -81,16 +81,33 @@ RELEASED = {
     "04_the_loop": "from agent.loop import run",
     "06_debugging": "from guardrails.claims import check_reply",
     "07_make_it_yours": "from parts.examples.warranty import CASES, warranty_tool",
+    "10_planning": "from support_extras.planning.planner.plan import check_plan, ready",
 }
 
 
 @pytest.mark.parametrize("name", RELEASED)
-def test_a_file_of_release_0_1_still_checks(run, name):
+def test_a_released_file_still_checks_and_runs(run, name):
     course.WORK.mkdir()
-    (path := course.WORK / f"{name}.py").write_text(RELEASED[name])
-    assert run("check", name)[0] == 0
-    path.write_text("")
-    assert run("check", name)[0] == 1
+    (course.WORK / f"{name}.py").write_text(RELEASED[name])
+    status, text = run("demo", name)  # it takes a file only if the file passes its checks
+    assert status == 0 and "): yours" in text and "stands in" not in text
+    assert re.search(r"\d+/\d+", text)
+
+
+def test_the_demo_of_a_released_file_runs_that_file_once_it_passes(run):
+    course.WORK.mkdir()
+    (path := course.WORK / "04_the_loop.py").write_text("")
+    assert run("check", 4)[0] == 1
+    assert "the reference, until yours passes" in run("demo", 4)[1]
+    path.write_text(
+        "from agent import loop\n"
+        "def run(*given, **named):\n"
+        "    print('my loop')\n"
+        "    return loop.run(*given, **named)\n"
+    )
+    assert run("check", 4)[0] == 0
+    text = run("demo", 4)[1]
+    assert "my loop" in text and "21/21" in text
 
 
 def test_bad_usage_is_explained(run):
@@ -157,11 +174,15 @@ def test_a_reworded_prompt_is_told_where_it_differs(run):
     assert status == 1 and re.search(r"Recorded: .*name a tool.*\n.*Yours: .*name any tool", text)
 
 
-def test_a_later_part_says_whose_code_runs(run):
-    run("start", 10)
-    assert "the reference, until yours passes" in run("demo", 10)[1]
-    write(10, "from support_extras.planning.planner.plan import check_plan, ready")
-    assert "(check_plan, ready): yours" in run("demo", 10)[1]
+@pytest.mark.parametrize("number", [7, 12])
+def test_a_gate_that_pays_at_once_fails_a_later_parts_check(run, number):
+    run("start", number)
+    write(number, all_parts()[number].solution.read_bytes())
+    store = "    run.actions.append(action)\n"
+    change(store, f"{store}    perform(action)\n")
+    status, text = run("check", number)
+    assert status == 1 and "not yet      Part 5: `submit` stores" in text
+    assert f"Edit {course.WORK / 'agent.py'}" in text and "is done" not in text
 
 
 def test_only_an_option_calls_a_model(run, server, monkeypatch):
