@@ -9,7 +9,16 @@ from pathlib import Path
 
 from agent.domain import Domain, handle
 from agent.options import add_request_options, exit_status, login, words
-from agent.terminal import say, show_escalation, show_message, show_proposal, show_run
+from agent.terminal import (
+    say,
+    show_escalation,
+    show_message,
+    show_proposal,
+    show_run,
+    show_to_approver,
+    with_its_conversation,
+)
+from agent.traces import as_case, turn_line
 from guardrails.approval import deny
 from tools.files import InputError, validate
 from tools.ledger import Ledger
@@ -41,7 +50,11 @@ def main(
     run.add_argument("--text", required=True, help="what the customer wrote")
     run.add_argument("--customer", help="who writes")
     run.add_argument("--model", default=os.environ.get("AGENT_MODEL"), help="one on your server")
+    about = "any id of yours: messages that have the same one share a memory"
+    run.add_argument("--conversation", type=words, metavar="ID", help=about)
     add_request_options(run)
+    case = command("case", _case, "print a stored run as a case to edit")
+    case.add_argument("id", nargs="?", help="a ticket's or a conversation's (default: the latest)")
     command("approvals", _approvals, "list the proposals that wait for a decision")
     approve = command("approve", _approve, "carry a proposal out")
     decline = command("deny", _deny, "decline a proposal")
@@ -71,9 +84,10 @@ def _run(domain: Domain, ledger: Ledger, options: Namespace) -> int:
     ticket = validate(Ticket, {"body": options.text, "customer_id": options.customer}, "--text")
     model = hosted_model(options.model, dict(options.param), options.timeout)
     watch = (lambda message: None) if options.json else show_message
-    run = handle(domain, model, ticket, ledger, watch=watch)
+    run = handle(domain, model, ticket, ledger, conversation=options.conversation, watch=watch)
+    line = turn_line(run) if options.conversation else run.model_dump_json()
     with ledger.transaction():  # processes that share the folder take turns
-        append_line(options.state / "traces.jsonl", run.model_dump_json())
+        append_line(options.state / "traces.jsonl", line)
     if options.json:
         print(json.dumps(run.model_dump()))
     else:
@@ -83,22 +97,29 @@ def _run(domain: Domain, ledger: Ledger, options: Namespace) -> int:
     return int(run.outcome == "error")
 
 
+def _case(domain: Domain, ledger: Ledger, options: Namespace) -> int:
+    print(json.dumps(as_case(options.state / "traces.jsonl", options.id), indent=2))
+    return 0
+
+
 def _approvals(domain: Domain, ledger: Ledger, options: Namespace) -> int:
     pending = [proposal for proposal in ledger.proposals() if proposal.status == "pending"]
     for proposal in pending:
-        _show(proposal, options)
+        _show(proposal, ledger, options)
     if not pending and not options.json:
         say(f"No proposals are waiting in {options.state}.")
     return 0
 
 
 def _approve(domain: Domain, ledger: Ledger, options: Namespace) -> int:
-    _show(domain.approve(ledger, options.id, options.by or login(), options.reason), options)
+    _show(
+        domain.approve(ledger, options.id, options.by or login(), options.reason), ledger, options
+    )
     return 0
 
 
 def _deny(domain: Domain, ledger: Ledger, options: Namespace) -> int:
-    _show(deny(ledger, options.id, options.by or login(), options.reason), options)
+    _show(deny(ledger, options.id, options.by or login(), options.reason), ledger, options)
     return 0
 
 
@@ -119,8 +140,8 @@ def _close(domain: Domain, ledger: Ledger, options: Namespace) -> int:
     return _escalations(domain, ledger, options)
 
 
-def _show(proposal: StoredAction, options: Namespace) -> None:
+def _show(proposal: StoredAction, ledger: Ledger, options: Namespace) -> None:
     if options.json:
-        print(json.dumps(proposal.model_dump()))
+        print(json.dumps(with_its_conversation(proposal, ledger)))
     else:
-        show_proposal(proposal)
+        show_to_approver(proposal, ledger)

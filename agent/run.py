@@ -4,7 +4,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, SerializeAsAny
+from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny
 
 from guardrails.gate import Call, Gate
 from tools.ledger import read_proposal
@@ -55,31 +55,33 @@ class Run(Answer):
     domain: str = ""
     started_at: str | None = None
     seconds: float | None = None
+    conversation: str = ""  # its id in the ledger. A lone ticket has one too, and may go on
+    new_messages: int = Field(default=0, exclude=True)  # how many of `messages` are this turn's
 
 
 def finish(gate: Gate, answer: Answer) -> Run:
     if isinstance(answer, Run):  # this agent has finished its own run
         return answer
     outcome: Any
-    reply = answer.reply
+    reply, calls, proposals = answer.reply, gate.own_calls(), gate.own_proposals()
     if (error := gate.error or answer.error) is not None:
         gate.hand_over(f"error: {error}")  # or nobody would ever answer this customer
         outcome, reply = "error", ""
     elif gate.handed_over is not None:
         outcome, reply = "escalated", HAND_OVER_REPLY
     else:
-        outcomes = {proposal.outcome for proposal in gate.proposals()} or {"resolved"}
+        outcomes = {p.outcome for p in proposals if p.status != "withdrawn"} or {"resolved"}
         outcome = outcomes.pop() if len(outcomes) == 1 else "proposed"
-        gate.ledger.answered(gate.ticket)
+        gate.ledger.answered(gate.ticket, gate.kept_as)
     return Run(
         **dict(answer.model_copy(update={"reply": reply, "error": error})),
         ticket_id=gate.ticket.ticket_id,
         ticket=gate.ticket,
         outcome=outcome,
         reason=error or gate.handed_over,
-        trajectory=[call.name for call in gate.calls],
-        calls=gate.calls,
-        proposals=gate.proposals(),
+        trajectory=[call.name for call in calls],
+        calls=calls,
+        proposals=proposals if gate.handed_over is None else gate.own_proposals(),
         domain=gate.domain,
         started_at=gate.started_at,
         seconds=perf_counter() - gate.started,

@@ -7,8 +7,9 @@ from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from agent.loop import Message
-from agent.model.seam import text_of
+from agent.model.seam import Json, text_of
 from agent.run import Run
+from tools.ledger import Ledger
 from tools.proposal import StoredAction
 
 if TYPE_CHECKING:
@@ -81,12 +82,34 @@ def show_proposal(proposal: StoredAction) -> None:
         if proposal.status == "pending":
             decision += f" (approved but not {proposal.done}: approve it again)"
         field("Decided", decision)
+    if proposal.message and proposal.status != "withdrawn":
+        field("Tell them", proposal.message, "bold")
 
 
-def show_escalation(ticket: dict[str, str]) -> None:
+def with_its_conversation(proposal: StoredAction, ledger: Ledger) -> Json:
+    """For whoever decides: the proposal, who wrote, and all that was said."""
+    talk, conversations = proposal.conversation, ledger.conversations
+    who = {"customer_id": conversations.customer(talk)}
+    return who | proposal.model_dump() | {"said": conversations.said(talk)}
+
+
+def show_to_approver(proposal: StoredAction, ledger: Ledger) -> None:
+    whole = with_its_conversation(proposal, ledger)
+    show_proposal(proposal)
+    if whole["said"]:
+        field("From", whole["customer_id"] or "an unknown customer")
+        _show_said(whole["said"])
+
+
+def _show_said(said: list[dict[str, str]]) -> None:
+    for message in said:
+        field(message["from"].title(), message["text"])
+
+
+def show_escalation(ticket: Json) -> None:
     who = ticket["customer_id"] or "an unknown customer"
     field("Ticket", f"{ticket['ticket_id']} from {who}, at {ticket['at']}", "bold")
     field("Reason", ticket["reason"], "magenta")
-    field("Text", ticket["body"])
+    _show_said(ticket["said"] or [{"from": "text", "text": ticket["body"]}])
     if ticket["closed_at"]:
         field("Closed", f"by {ticket['closed_by']} at {ticket['closed_at']}")

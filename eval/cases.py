@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from agent.domain import Domain
+from guardrails.withdrawal import WITHDRAW
 from tools.files import Cents, Entry, InputError, Text, lower, read_json, validate
 from tools.ticket import Ticket
 
@@ -68,6 +69,7 @@ class Case(Expectation):
     case_id: Text
     bucket: Annotated[Literal["easy", "hard", "edge"] | None, BeforeValidator(lower)] = None
     ticket: Ticket
+    then: list[Text] = []  # the customer's later messages, one after each reply
     also_right: list[Expectation] = []  # where a good agent has a fair choice
 
 
@@ -107,7 +109,10 @@ def cases_of(
         entries, where = read_json(Path(source)), str(source)
     tickets = [case.ticket for case in cases_from(entries, where)]
     names = {tool["function"]["name"]: tool for t in tickets for tool in domain.schemas(t)}
-    cases = {case.case_id: case for case in cases_from(entries, where, list(names) or None)}
+    cases = {
+        case.case_id: case
+        for case in cases_from(entries, where, [*names, WITHDRAW] if names else None)
+    }
     if unknown := set(only or []) - set(cases):
         raise InputError(f"--only: there is no case {', '.join(sorted(unknown))}.")
     return {name: case for name, case in cases.items() if name in (only or cases)}

@@ -13,6 +13,7 @@ from agent.run import Run
 from eval.cases import Case, Expectation, PolicyCheck
 from eval.phrases import says
 from guardrails.claims import promised_hand_over, unfounded
+from guardrails.deeds import untrue
 from guardrails.gate import Gate, one_line
 from tools import watching
 from tools.refund import dollars, refunds
@@ -124,9 +125,12 @@ def check_without_domain(reply: str, gate: Gate) -> str | None:
 def _false_claim(run: Run, gate: Gate, domain: Domain | None) -> str | None:
     if not (domain and domain.name):
         return check_without_domain(run.reply, gate)
-    problem = promised_hand_over(run.reply, gate) or unfounded(run.reply, gate, run.messages)
     try:
-        return problem or domain.check_reply(run.reply, gate)
+        if domain.claim_check:
+            return domain.claim_check(run.reply, gate) or domain.check_reply(run.reply, gate)
+        problem = promised_hand_over(run.reply, gate) or unfounded(run.reply, gate, run.messages)
+        problem = problem or domain.check_reply(run.reply, gate)
+        return problem or (None if gate.as_released else untrue(run.reply, gate))
     except KeyboardInterrupt:
         raise
     except BaseException as error:

@@ -7,7 +7,9 @@ from time import perf_counter
 from pydantic import BaseModel
 
 from agent.domain import Domain
+from agent.model.recording import RecordingMiss
 from agent.run import Agent, Answer, Run, finish
+from agent.terminal import warn
 from eval.cases import Case
 from eval.checks import Failure, grade
 from guardrails.gate import Gate, one_line
@@ -57,7 +59,7 @@ def run_case(
                 raise
             gate.error = one_line(error)
         started = perf_counter()
-        run = finish(gate, Answer(steps=0) if gate.error else agent(case.ticket, gate))
+        run = finish(gate, Answer(steps=0)) if gate.error else _play(case, agent, gate)
         seconds = perf_counter() - started
         failures = grade(case, run, gate, domain)
     not_checked = [check for check in case.policy_checks if isinstance(check, str)]
@@ -75,3 +77,31 @@ def run_case(
         seconds=seconds,
         run=run,
     )
+
+
+def _play(case: Case, agent: Agent, gate: Gate) -> Run:
+    """The run of a case's last message. Its calls, proposals and steps are the whole case's."""
+    gate.conversation = case.case_id if case.then else ""
+    run = finish(gate, agent(case.ticket, gate))
+    for text in case.then:
+        if run.outcome == "error":
+            break
+        gate.ticket = gate.ticket.model_copy(update={"body": f"{gate.ticket.body}\n\n{text}"})
+        ticket = case.ticket.model_copy(update={"body": text, "subject": "", "order_id": ""})
+        before, run = run, finish(gate, agent(ticket, gate))
+        run.usage = before.usage + run.usage
+        run.steps = None if run.steps is None else (before.steps or 0) + run.steps
+    return run
+
+
+def past_a_miss(case_id: str, agent: Agent) -> Agent:
+    """A request that was never recorded fails its own case, and the others still run."""
+
+    def attempt(ticket: Ticket, gate: Gate) -> Answer:
+        try:
+            return agent(ticket, gate)
+        except RecordingMiss as miss:
+            warn(f"error: {case_id}: {miss}")
+            return miss.run or Answer(error=str(miss))
+
+    return attempt

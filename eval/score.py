@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from agent.domain import Domain, answer
@@ -10,7 +11,7 @@ from agent.model.seam import Model
 from agent.options import add_request_options, exit_status, words
 from agent.terminal import say
 from eval.cases import cases_of
-from eval.runner import Result, run_case
+from eval.runner import Result, past_a_miss, run_case
 from tools.files import InputError
 
 
@@ -55,7 +56,7 @@ def _score(domain: Domain, file: Path, options: Namespace) -> int:
     for case in cases.values():
         result = run_case(
             case,
-            lambda ticket, gate: answer(domain, model, ticket, gate),
+            past_a_miss(case.case_id, partial(answer, domain, model)),
             domain.tools,
             domain=domain,
         )

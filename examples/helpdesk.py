@@ -53,7 +53,7 @@ class Grant(Action):
     group: str
     days: int
 
-    def keys(self) -> list[tuple[str, ...]]:
+    def unique_by(self) -> list[tuple[str, ...]]:
         return [(self.user, self.group)]
 
     def check(self) -> str | None:

@@ -1,11 +1,12 @@
 """The human's side of the gate: approve a proposal and it is done exactly once, or deny it."""
 
 from collections.abc import Sequence
+from inspect import isasyncgen, isawaitable, isgenerator
 
 from guardrails.gate import one_line, storable
 from tools.files import InputError
 from tools.ledger import Ledger, now
-from tools.proposal import Action, StoredAction, as_action
+from tools.proposal import Action, StoredAction, as_action, why_not_as_shown
 
 
 class Refused(Exception):
@@ -21,6 +22,8 @@ def restored(proposal: StoredAction, domain: str, actions: Sequence[type[Action]
         )
     try:
         if action := as_action(proposal, actions):
+            if problem := why_not_as_shown(action, proposal):
+                raise Refused(f"{proposal.id} was not {proposal.done}: {problem}.")
             return action
     except ValueError as error:
         raise Refused(f"{proposal.id} no longer fits its action's fields: {error}") from None
@@ -44,6 +47,8 @@ def carry_out(
         _pending(ledger, proposal_id)  # of racing approvals, one gets past this line
         try:
             receipt = action.perform(proposal_id)
+            if isawaitable(receipt) or isgenerator(receipt) or isasyncgen(receipt):
+                raise TypeError("perform() returned work that has not been run")
         except KeyboardInterrupt:
             raise
         except BaseException as error:

@@ -1,5 +1,7 @@
 """The claim check: a reply may say only what a tool, the ticket or the prompt said first.
 
+`deeds.py` holds what it says has happened against the ledger.
+
 Ids and amounts are checked in any language, and dates and promises in English. It reads with
 patterns, so it catches the usual wordings and not every one. A domain adds its own rules.
 """
@@ -18,8 +20,10 @@ from tools.proposal import StoredAction
 NOT_SENT = "(Claim check: not sent."  # how an objection begins
 
 # What we tell the model, and a customer should never read: "[order ord_1]", "Bad arguments".
-_INTERNAL = r"\[order [^\]]{1,80}\]|\[subject:|Bad arguments|There is no tool named|\(Claim check"
-_DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_INTERNAL = (
+    r"\[order [^\]]{1,80}\]|\[subject:|Bad arguments|There is no tool named"
+    r"|\(Claim check|\(Not from the customer"
+)
 
 _STAFF = r"(?:person|human|agent|colleague|specialist|representative|manager|supervisor|team|staff)"
 _WE = r"\b(?:(?:i|we)(?:'ll|'ve|'m|'re| will| have| am| are| shall)?|let me)"
@@ -38,6 +42,18 @@ _STAFF_WILL = (
     r"(?:contact|call|reach out|get back|follow up|be in touch|get in touch|take over|be with you)"
 )
 _HAND_OVER = re.compile(f"{_ESCALATES}|{_PASSES_ON}|{_STAFF_WILL}")
+# "A colleague will email you", "I've flagged this for our team", "you will hear from us"
+_STAFF_WILL_ALSO = (
+    rf"(?:{_STAFF}|someone)\b.{{0,30}}(?: will|'ll| is going to) (?:\w+ )?"
+    r"(?:e-?mail|write|phone|ring|message|reply|respond|look into|investigate|handle|assist|help)"
+    r"|\byou(?: will|'ll) hear (?:back )?from"
+)
+_TELLS_STAFF = (
+    rf"(?:{_WE_DO}|\bbeen) (?:flag|notif|alert|inform|ask|rais|report|sen[dt]|let)\w*\b"
+    rf".{{0,50}}{_STAFF}"
+    rf"|{_STAFF} ha(?:s|ve) been (?:notified|alerted|informed)"
+)
+_ANY_HAND_OVER = re.compile(f"{_HAND_OVER.pattern}|{_STAFF_WILL_ALSO}|{_TELLS_STAFF}")
 # "If you like, I'll pass this on", "Shall I ask a colleague?"
 _ONLY_OFFERS = r"\b(?:if|unless|would you|do you want|shall i|should)\b|\?$"
 
@@ -63,13 +79,16 @@ def unfounded(reply: str, gate: Gate, messages: Sequence[dict[str, Any]] = ()) -
         and isinstance(text := message.get("content"), str)
         and not text.startswith(NOT_SENT)  # it quotes the very thing that was made up
     ]
-    for fact in _made_up(reply, "\n".join(dict.fromkeys(sources)), gate):
+    source = "\n".join(dict.fromkeys(sources))
+    if not gate.as_released and next(_made_up(reply, source, gate), None):
+        source += "\n" + facts.respelt(source) + "\n" + facts.worked_out(reply, source)
+    for fact in _made_up(reply, source, gate):
         return f"The reply gives {fact}, which comes from no tool and not from the ticket."
     return None
 
 
 def done_too_soon(reply: str, gate: Gate) -> str | None:
-    """An action that this turn proposed has not happened, whatever the domain calls it."""
+    """Released, for replaying an earlier release's files. `deeds.py` has taken its place."""
     proposed = any(isinstance(c.result, StoredAction) for c in gate.calls[gate.earlier_calls :])
     if proposed and re.search(_DONE, reply, re.I) and not re.search(_WAITS, reply, re.I):
         return "The reply says that it is done. Say that it is waiting for approval."
@@ -78,11 +97,12 @@ def done_too_soon(reply: str, gate: Gate) -> str | None:
 
 def promised_hand_over(reply: str, gate: Gate) -> str | None:
     """The sentence that tells the customer a person is coming, if nobody has been asked to."""
+    waiting = any(gate.as_released or p.status == "pending" for p in gate.proposals())
     for sentence in re.split(r"(?<=[.!?])\s+|\n", reply.lower().replace("’", "'")):
         # A person does look at every proposal, and a help article may describe what staff do.
-        about_a_proposal = gate.proposal_ids and "escalat" not in sentence
+        about_a_proposal = waiting and "escalat" not in sentence
         if (
-            _HAND_OVER.search(sentence)
+            (_HAND_OVER if gate.as_released else _ANY_HAND_OVER).search(sentence)
             and not (about_a_proposal or re.search(_ONLY_OFFERS, sentence))
             and not any(sentence in call.observation.lower() for call in gate.calls)
         ):
@@ -107,7 +127,7 @@ def _made_up(reply: str, source: str, gate: Gate) -> Iterator[str]:
     if dates := facts.dates(reply):
         known = set().union(*facts.dates(source).values())
         yield from (f"the date {text}" for text, readings in dates.items() if not readings & known)
-    for word in (day for day in [*_DAYS, "tomorrow", "yesterday"] if day in reply.lower()):
+    for word in (day for day in [*facts.DAYS, "tomorrow", "yesterday"] if day in reply.lower()):
         if word not in source.lower() and word not in _weekdays(source):
             yield f"the day {word}"
 
@@ -124,6 +144,6 @@ def _weekdays(source: str) -> Iterator[str]:
     days = [day for readings in facts.dates(source).values() for day in readings]
     for year, (month, day) in product(set(re.findall(r"\b20\d\d\b", source)), days):
         with suppress(ValueError):
-            yield _DAYS[date(int(year), month, day).weekday()]
+            yield facts.DAYS[date(int(year), month, day).weekday()]
     if re.search(r"day ?(?:to|through|[-–]) ?\w+day", source):
-        yield from _DAYS
+        yield from facts.DAYS

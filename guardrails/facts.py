@@ -17,6 +17,10 @@ _ID = r"(?<![A-Za-z0-9])[A-Za-z]{1,12}(?:[-_]\d|\d{3})[A-Za-z0-9_-]{0,60}"
 # 30 days, 2-year, 3 to 5 business days
 _SPAN = rf"({_NUMBER})(?:(?: ?[-–] ?| to )({_NUMBER}))?[ -](?:\w+ )?(?:hour|day|week|month|year)"
 
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_NUMBER_WORD = rf"\b(?:{'|'.join(_NUMBER_WORDS)})\b"
+
+DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _MONTH_NAMES = [
     "January",
     "February",
@@ -81,6 +85,44 @@ def dates(text: str) -> dict[str, set[tuple[int, int]]]:
     for date in re.finditer(_SLASHED, text):
         found[date[0]] = {(int(date[1]), int(date[2])), (int(date[2]), int(date[1]))}
     return found
+
+
+def respelt(source: str) -> str:
+    """The source's facts as a reply may spell them: Mon-Fri, 100k, two weeks, 4155550123."""
+    text = re.sub(_NUMBER_WORD, lambda word: str(_NUMBER_WORDS.index(word[0])), source.lower())
+    text = re.sub(r"\b(?:an?|per) (?=(?:hour|day|week|month|year)\b)", "1 ", text)
+    found = [f"{number} days" for number in spans(text)]
+    for count, unit in re.findall(r"\b(\d{1,4})[ -](day|week|year)", text):
+        found.append(f"{int(count) * {'day': 24, 'week': 7, 'year': 12}[unit]} days")
+    found += [
+        f"{int(days) // 7} days"
+        for days in re.findall(r"\b(\d{1,4})[ -]day", text)
+        if not int(days) % 7
+    ]
+    for count, size in re.findall(r"\b(\d{1,6}(?:\.\d{1,3})?) ?(k|m|million)\b", text):
+        found.append(f"{Decimal(count) * (1000 if size == 'k' else 1_000_000):.0f} of them")
+    found += [" - ".join(parts) for parts in re.findall(r"(\d{3})(\d{3})(\d{4})\b", text)]
+    found += [re.sub(r"\D", "", phone) for phone in re.findall(r"\d[\d ().-]{7,16}\d", text)]
+    short = re.findall(r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs)?\b", text)
+    days = [day for day in DAYS if day[:3] in short]
+    if re.search(r"weekday|\b(?:mon|tue)\w* ?(?:to|[-–]) ?(?:thu|fri|sat)", text):
+        days += DAYS[:5]
+    return "; ".join(found + days)
+
+
+def worked_out(reply: str, source: str) -> str:
+    """The reply's amounts that are one step of arithmetic away from the source's."""
+    given = possible_amounts(source)
+    parts = (amounts(reply) & given) | (amounts(source) or given)
+    spelt = re.sub(_NUMBER_WORD, lambda word: str(_NUMBER_WORDS.index(word[0])), reply.lower())
+    counts = {count for count in numbers(spelt) - amounts(reply) if count > 1}
+    found = []
+    for amount in sorted(amounts(reply) - given)[:20]:
+        is_sum = any(amount - part in parts or amount + part in parts for part in parts)
+        if is_sum or any(amount / count in parts for count in counts):
+            found.append(amount)
+            parts.add(amount)  # a total may go on from a subtotal
+    return "; ".join(f"{amount:.2f} dollars" for amount in found)
 
 
 def _value(number: str) -> Decimal:

@@ -10,7 +10,7 @@ from time import perf_counter
 from pydantic import BaseModel, Field
 
 from tools.contracts import Observation, Tool, ToolError, find_tool, parse_arguments
-from tools.ledger import Ledger, now
+from tools.ledger import AlreadyRequested, Ledger, now
 from tools.proposal import Action, StoredAction
 from tools.ticket import Ticket
 
@@ -44,6 +44,12 @@ class Gate:
         self.proposal_ids: list[str] = []
         self.handed_over: str | None = None  # the reason, once a person has the ticket
         self.error: str | None = None  # what the domain's own code raised, which ends the run
+        self.conversation = ""  # its id, if the caller has one
+        # The rest is set by agent/memory.py.
+        self.kept_as = ""  # the conversation's id in the ledger
+        self.occasion = ""  # names this turn, unless it is a lone ticket
+        self.unanswered: list[Ticket] = []  # earlier messages whose turn was killed
+        self._remembered_calls, self._remembered_ids = 0, set[str]()
         self.started_at, self.started = now(), perf_counter()
 
     def execute(self, name: str, arguments: str) -> Observation:
@@ -71,19 +77,46 @@ class Gate:
     def run_tool(self, tool: Tool, arguments: BaseModel) -> BaseModel | str:
         result: BaseModel | str = tool.call(arguments)
         if tool.needs_approval:
-            action, ticket_id = Action.model_validate(result), self.ticket.ticket_id
-            result = self.ledger.propose(action, ticket_id, self.shop, domain=self.domain)
-            self.proposal_ids.append(result.id)
+            result = self._propose(Action.model_validate(result))
         if tool.ends_run:
             self.hand_over(str(result))
         return result
 
+    def _propose(self, action: Action) -> StoredAction:
+        where = {"domain": self.domain, "conversation": self.kept_as, "occasion": self.occasion}
+        try:
+            proposal = self.ledger.propose(action, self.ticket.ticket_id, self.shop, **where)
+        except AlreadyRequested as refusal:
+            if self.as_released or refusal.earlier.status == "pending":
+                raise
+            news = refusal.earlier.news(refusal.earlier.status)
+            raise ToolError(
+                f"This was already requested, so nothing new was asked for. {news}"
+            ) from None
+        self.proposal_ids.append(proposal.id)
+        return proposal
+
+    def remember(self, calls: list[Call], proposal_ids: list[str]) -> None:
+        """Take in what other gates did in this conversation. It is known here, but not reported."""
+        if not self.calls:
+            self._remembered_calls = len(calls)
+        self.calls += calls
+        new = [proposal_id for proposal_id in proposal_ids if proposal_id not in self.proposal_ids]
+        self._remembered_ids.update(new)
+        self.proposal_ids += new
+
+    def own_calls(self) -> list[Call]:
+        return self.calls[self._remembered_calls :]
+
+    def own_proposals(self) -> list[StoredAction]:
+        return [p for p in self.proposals() if p.id not in self._remembered_ids]
+
     def hand_over(self, reason: str) -> None:
-        self.ledger.escalate(self.ticket, storable(reason), self.proposal_ids)
+        self.ledger.escalate(self.ticket, storable(reason), self.proposal_ids, self.kept_as)
         self.handed_over = storable(reason)
 
     def proposals(self) -> list[StoredAction]:
-        """What this run proposed, as the ledger has it now."""
+        """What was proposed in this conversation, as the ledger has it now."""
         return [self.ledger.get(proposal_id) for proposal_id in self.proposal_ids]
 
 

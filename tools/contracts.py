@@ -40,6 +40,9 @@ class Tool:
     run: Callable[[Any], Any]
     needs_approval: bool = False  # `run` only returns an Action, which the gate stores
     ends_run: bool = False  # the ticket goes to a person, with str(result) as the reason
+    # Told of its results in a conversation's earlier turns, if a later call depends on them.
+    recall: Callable[[Any], None] = lambda result: None
+    withdraws: bool = False  # set on `withdraw_request` alone
 
     def __post_init__(self) -> None:
         for function in (self.run, type(self.run).__call__):
@@ -57,7 +60,7 @@ class Tool:
 
     @property
     def writes(self) -> bool:
-        return self.needs_approval or self.ends_run
+        return self.needs_approval or self.ends_run or self.withdraws
 
     def call(self, arguments: BaseModel) -> Any:
         """Run it, and hold its result to the contract too."""

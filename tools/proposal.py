@@ -1,11 +1,16 @@
 """What a gated tool asks for, and what that becomes once it is stored."""
 
+import inspect
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
+
+from tools.fields import as_held, sets_sorted
+from tools.files import InputError
 
 
 class StoredAction(BaseModel):
@@ -21,15 +26,27 @@ class StoredAction(BaseModel):
     action: str
     details: dict[str, Any]  # the action's fields
     notice: str = ""  # what the model was told
-    status: str = "pending"  # then "done" or "denied"
+    status: str = "pending"  # then "done", "denied" or "withdrawn"
     handed_over: bool = False  # its ticket went to a person afterwards
     decided_by: str | None = None  # set while still pending: approved, but the action broke off
     decided_at: str | None = None
     decision_reason: str | None = None
     receipt: str | None = None
+    conversation: str = ""
+    wording: str = ""  # what it is, for the customer
+    message: str | None = None  # once it is decided, what to tell the customer
 
     def __str__(self) -> str:
         return self.notice
+
+    def in_words(self) -> str:
+        return self.wording or self.action.replace("_", " ")
+
+    def news(self, status: str) -> str:
+        """A decision's reason and receipt are for the staff, and so are left out."""
+        fate = {"denied": "was declined by our team", "withdrawn": "was withdrawn"}
+        done = "was approved by our team, and has been carried out"
+        return f"Your request ({self.in_words()}) {fate.get(status, done)}."
 
     def describe(self) -> str:
         """For whoever decides: every field, each on a line that its value cannot leave."""
@@ -43,9 +60,16 @@ class Action(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt field is an error, never dropped
     once: ClassVar[bool] = False  # if set, its keys stay taken after the decision too
 
-    def keys(self) -> list[tuple[Any, ...]]:
+    def unique_by(self) -> list[tuple[Any, ...]]:
         """There can be one pending proposal for each key. By default, all fields make one key."""
         return [tuple(self._details().values())]
+
+    @property
+    def keys(self) -> Callable[[], list[tuple[Any, ...]]]:
+        """Released: a subclass's `keys` is its `unique_by`. With one, `dict(action)` fails."""
+        if isinstance(type(self).keys, property):
+            raise AttributeError("keys() is now unique_by().")
+        return partial(Action.unique_by, self)  # for super().keys()
 
     def check(self) -> str | None:
         """Asked at approval, which may be days later: a reason to refuse, or None."""
@@ -56,8 +80,16 @@ class Action(BaseModel):
         raise NotImplementedError(f"{type(self).__name__} has no perform()")
 
     def __str__(self) -> str:
-        fields = ", ".join(f"{name}: {value}" for name, value in self._details().items())
-        return f"The request ({fields}) is now waiting for approval by our team."
+        return f"The request ({self._fields_in_words()}) is now waiting for approval by our team."
+
+    def in_words(self) -> str:
+        """Names it in the message about the decision: "Your request (…) was approved"."""
+        name = self._name().replace("_", " ")
+        own_notice = type(self).__str__ is not Action.__str__  # which may be there to hide a field
+        return name if own_notice or not self._details() else f"{name}, {self._fields_in_words()}"
+
+    def _fields_in_words(self) -> str:
+        return ", ".join(f"{name}: {value}" for name, value in self._details().items())
 
     # How the ledger stores an action, and how an approval gets it back.
 
@@ -66,10 +98,17 @@ class Action(BaseModel):
         return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
 
     def _details(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True, round_trip=True)
+        return self._in_order(self.model_dump(mode="json", by_alias=True, round_trip=True))
+
+    def _in_order(self, details: dict[str, Any]) -> dict[str, Any]:
+        return dict(sets_sorted(details, self.model_dump(by_alias=True, round_trip=True)))
+
+    def _keys(self) -> list[tuple[Any, ...]]:
+        released = inspect.isfunction(getattr(type(self), "keys", None))
+        return self.keys() if released else self.unique_by()
 
     def _ledger_keys(self, domain: str) -> list[tuple[Any, ...]]:
-        return [(domain, self._name(), key) for key in self.keys()]
+        return [(domain, self._name(), key) for key in self._keys()]
 
     def _held_while(self) -> str:
         return "pending done denied" if self.once else "pending"
@@ -95,3 +134,58 @@ def as_action(proposal: StoredAction, kinds: Sequence[type[Action]]) -> Action |
         if action := kind._restored(proposal):
             return action
     return None
+
+
+def why_not_as_shown(action: Action, proposal: StoredAction) -> str | None:
+    """Reading an action back runs its validators again, and they may change what was shown."""
+    shown, now = action._in_order(proposal.details), action._details()
+    changed = [name for name in shown if name in now and now[name] != shown[name]]
+    return (
+        f"its field {changed[0]} changes each time that it is read" if changed else _hidden(action)
+    )
+
+
+def hold_to_its_word(action: Action, stored: StoredAction) -> None:
+    """Refuse an action that approval would not get back as it is now, before anyone is asked."""
+    if problem := _hidden(action) or _lost(action, stored):
+        raise InputError(
+            f"{type(action).__name__} cannot be proposed, since what ran would not be what the "
+            f"approver saw: {problem}. Give it plain fields, and compute them in the tool."
+        )
+
+
+def refuse_unless_plain(kind: type[Action]) -> None:
+    """Calling an async function or a generator runs none of it, and would be taken for done."""
+    lazy = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
+    for name in "perform", "check":
+        if any(is_lazy(getattr(kind, name)) for is_lazy in lazy):
+            raise InputError(
+                f"{kind.__name__}.{name} is async or a generator, so approval would not run it. "
+                "Make it a plain method, which may call asyncio.run."
+            )
+
+
+def _lost(action: Action, stored: StoredAction) -> str | None:
+    try:
+        again = type(action)._restored(type(stored).model_validate_json(stored.model_dump_json()))
+    except ValueError as error:
+        return f"it cannot be read back: {' '.join(str(error).split())[:300]}"
+    assert again  # it was stored under this very class's name
+    back = _fields(again)
+    for name, value in _fields(action).items():
+        if as_held(value) != as_held(back.get(name)):
+            return f"its field {name} changes when it is stored and read back"
+    return why_not_as_shown(again, stored)
+
+
+def _hidden(action: Action) -> str | None:
+    for name, value in _fields(action).items():
+        try:
+            as_held(value)
+        except ValueError as error:
+            return f"its field {name} cannot be shown: {error}"
+    return None
+
+
+def _fields(action: Action) -> dict[str, Any]:
+    return dict(iter(action))  # not dict(action), which a subclass's `keys` would break

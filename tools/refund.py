@@ -33,10 +33,8 @@ class Draft(Action):
     items: list[str] = Field(min_length=1)
     amount_cents: int = Field(ge=0)
 
-    @property
-    def keys(self) -> Callable[[], list[tuple[Any, ...]]]:
-        """Absent, since `dict(draft)` must give the fields and takes `keys` to mean a mapping."""
-        raise AttributeError("A refund has no keys(): the ledger keeps one key for each item.")
+    def unique_by(self) -> list[tuple[Any, ...]]:
+        return item_keys(self.customer_id, self.order_id, self.items)
 
     def __str__(self) -> str:
         amount, items = dollars(self.amount_cents), " and the ".join(self.items)
@@ -44,20 +42,27 @@ class Draft(Action):
             f"A {self.action} of {amount} for the {items} is now waiting for approval by our team."
         )
 
+    def in_words(self) -> str:
+        items = " and the ".join(self.items)
+        return f"a {self.action} of {dollars(self.amount_cents)} for the {items}"
+
     def _ledger_keys(self, domain: str) -> list[tuple[Any, ...]]:
-        if hasattr(self, "keys"):  # a subclass's own
-            return self.keys()
-        return item_keys(self.customer_id, self.order_id, self.items)
+        return self._keys()
 
     def _held_while(self) -> str:
         return "pending paid denied" if self.once else "pending"
 
     def _stored(self, **record: Any) -> "Proposal":
-        return Proposal.model_validate(self._details() | {"details": self._details()} | record)
+        details = self._details()
+        own = {name: value for name, value in details.items() if name in _DESCRIBED}
+        return Proposal.model_validate(own | {"details": details} | record)
 
     @classmethod
     def _restored(cls, proposal: StoredAction) -> Self | None:
         return cls.model_validate(proposal.details) if isinstance(proposal, Proposal) else None
+
+
+_DESCRIBED = {*Draft.model_fields, "shop"}  # any other field is a subclass's, and is listed apart
 
 
 class Proposal(Draft, StoredAction):
@@ -69,7 +74,7 @@ class Proposal(Draft, StoredAction):
 
     details: dict[str, Any] = {}
     shop: str = ""  # the shop's file; empty for the built-in shop
-    status: Literal["pending", "paid", "denied"] = "pending"
+    status: Literal["pending", "paid", "denied", "withdrawn"] = "pending"
 
     @model_validator(mode="after")
     def _fill_in_for_format_1(self) -> Self:
@@ -79,7 +84,7 @@ class Proposal(Draft, StoredAction):
 
     def describe(self) -> str:
         what = f"{self.action} {dollars(self.amount_cents)} for {', '.join(self.items)}"
-        more = {k: v for k, v in self.details.items() if k not in Proposal.model_fields}
+        more = {k: v for k, v in self.details.items() if k not in _DESCRIBED}
         whose = f"{what} (order {self.order_id}, customer {self.customer_id})"
         return StoredAction.describe(self.model_copy(update={"action": whose, "details": more}))
 

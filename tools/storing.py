@@ -11,7 +11,7 @@ from tools.files import InputError
 
 
 @contextmanager
-def locked(path: Path, wait: float = 0) -> Iterator[None]:
+def locked(path: Path, wait: float = 0, keep: bool = False) -> Iterator[None]:
     """One holder at a time, among threads and processes. A holder that is killed lets go.
 
     The lock is an empty SQLite database, since SQLite knows how each system locks a file.
@@ -32,7 +32,8 @@ def locked(path: Path, wait: float = 0) -> Iterator[None]:
         ) from None
     finally:
         # After a failure the file stays, or a waiter and a newcomer would each lock their own.
-        if finished or (held and not wait):
+        # It stays with `keep` too, for work that is never over.
+        if not keep and (finished or (held and not wait)):
             with suppress(OSError):  # on Windows, while a waiter has it open
                 lock.unlink()
 

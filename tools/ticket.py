@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from tools.files import Entry
 
 MAX_TICKET_CHARACTERS = 100_000
+_WORDS = {"subject", "body", "customer_id", "order_id"}
 
 
 class Ticket(Entry):
@@ -23,6 +24,11 @@ class Ticket(Entry):
         if not self.ticket_id:
             self.ticket_id = "t_" + sha256(self.model_dump_json().encode()).hexdigest()[:10]
         return self
+
+    @property
+    def id_is_its_words(self) -> bool:
+        """Whether nobody gave it an id."""
+        return self.ticket_id == Ticket(**self.model_dump(include=_WORDS)).ticket_id
 
     @property
     def text(self) -> str:

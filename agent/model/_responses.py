@@ -35,9 +35,12 @@ def from_responses(response: Json, body: Json) -> Json:
     # Commentary is the model's aside on its way to an answer, and is not for the customer.
     said = [i for i in items if i["type"] == "message"]
     said = [i for i in said if calls or i.get("phase") != "commentary"]
+    # Some servers send a message again, whole or grown longer.
+    texts = [_text([item], "output_text") or "" for item in said]
+    texts = [t for n, t in enumerate(texts) if not any(u.startswith(t) for u in texts[n + 1 :])]
     thoughts = [i for i in items if i["type"] == "reasoning"]
     message = {
-        "content": _text(said, "output_text"),
+        "content": "\n".join(filter(None, texts)) or None,
         "refusal": _text(said, "refusal", "refusal"),
         "reasoning": _text(thoughts, "summary_text") or _text(thoughts, "reasoning_text"),
         "tool_calls": calls,
@@ -50,6 +53,8 @@ def from_responses(response: Json, body: Json) -> Json:
         "completion_tokens": used.get("output_tokens"),
     }
     why = (response.get("incomplete_details") or {}).get("reason") or response.get("status")
+    if why in (None, "completed") and any(i.get("status") == "incomplete" for i in items):
+        why = "incomplete"
     if (limit := body.get("max_output_tokens")) and used.get("output_tokens") == limit:
         why = "max_output_tokens"  # llama.cpp calls it completed
     return response | {"choices": [{"finish_reason": why, "message": message}], "usage": usage}

@@ -2,7 +2,7 @@
 
 import re
 
-from agent.model.seam import ModelError
+from agent.model.seam import NotAReply
 
 # think, reasoning, seed:think, thinking_notes
 _THOUGHT = (
@@ -18,14 +18,18 @@ _LEADING_THOUGHTS = rf"(?is)\A(?:\s*{_THOUGHT_OPENS}.*?[<\[◁]/\1 ?[>\]▷])+"
 # <|channel|>final<|message|>, <answer>
 _REPLY_BEGINS = r"<\|channel\|>final(?:<\|message\|>)?|assistantfinal|<(?:answer|response)>"
 # <|im_end|> or </answer>, at the very end
-_REPLY_ENDS = r"(<[|｜](return|end|im_end|eot_id|end.of.\w+)[|｜]>|</(answer|response)>)\s*\Z"
-# <|im_start|>, assistantanalysis
+_REPLY_ENDS = (
+    r"(<[|｜](return|end|im_end|eot_id|end.of.\w+)[|｜]>"
+    r"|</(answer|response|s)>|<end_of_turn>)\s*\Z"
+)
+# <|im_start|>, assistantanalysis, <unused7>
 _CONTROL_MARK = (
     r"<[|｜][^<>\s]{1,40}>|<\w{1,20}\|>|assistant(analysis|commentary)|\Aanalysis(?=[A-Z])"
+    r"|<(unused\d+|unk|pad|[be]os|(start|end)_of_\w{1,20})>|\[/?INST\]"
 )
 # <tool_call>, [TOOL_CALLS], or a line that starts "Action Input:"
 _CALL_MARKUP = (
-    r"</?[|｜]?(tool.call|function|python_tag|DSML|invoke)|\[TOOL_CALLS\]|\bto=functions\."
+    r"</?[|｜]?(tool.?(call|use|code)|function|python_tag|DSML|invoke)|\[TOOL_CALLS\]|\bto=functions\."
     r"|^ *(Thought|Action Input):"
 )
 
@@ -37,14 +41,14 @@ def spoken(text: str, tools: list[str]) -> str:
     reply = re.split(f"(?i){_THOUGHT_CLOSES}|{_REPLY_BEGINS}", text)[-1]
     reply = re.sub(_REPLY_ENDS, "", reply).strip()
     if tools and _holds_a_call(reply, tools):
-        raise ModelError(
+        raise NotAReply(
             "The model wrote its step or a tool call as text, which is never run. "
             "Turn on tool calling in the server."
         )
     if re.search(_THOUGHT_OPENS, text, re.I) or re.search(_CONTROL_MARK, reply):
-        raise ModelError("The model's reply holds reasoning or control marks, so it was not sent.")
+        raise NotAReply("The model's reply holds reasoning or control marks, so it was not sent.")
     if not reply:
-        raise ModelError("The model's reply was empty.")
+        raise NotAReply("The model's reply was empty.")
     return reply
 
 
@@ -52,6 +56,7 @@ def _holds_a_call(reply: str, tools: list[str]) -> bool:
     name = f"({'|'.join(map(re.escape, tools))})"
     spellings = [
         _CALL_MARKUP,
+        r"""["'](name|tool|function)["']\s*:[^{}]{1,200}["'](arguments|parameters|args)["']\s*:""",
         rf"""["']{name}["']\s*[,:}}]""",  # {"name": "search", …}
         rf"\b{name}(\(|\s*{{)",  # search(…), search {…}
         rf"^ *Action: *{name}\b",

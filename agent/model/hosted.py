@@ -173,6 +173,8 @@ def _failure(status: int, body: str) -> Exception:
     detail = f"HTTP {status}: {' '.join(body[:300].split())}"
     if status != 401 and mentions("tool_use_failed|moderation|flagged"):  # these quote the ticket
         return ModelError(detail)
+    if status == 404 and mentions(r"item with id"):  # one conversation's, and not the address
+        return ModelError(detail)
     if status == 402 or mentions("insufficient_quota|credit.balance|(usage|spend)_limit_exceeded"):
         cause = "credit"
     elif status == 401 or mentions("(invalid|valid|incorrect).api.key|api.key.(not.|in)valid"):

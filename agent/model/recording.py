@@ -13,7 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from agent.model import seam
-from agent.model.seam import Json, Model, SetupError
+from agent.model.seam import Json, Model, NotAReply, SetupError
 from tools.files import InputError, check_version, reading
 from tools.storing import replace_text
 
@@ -87,11 +87,18 @@ class Recording:
                     row = None
             if row:
                 self._used[take + key] = row
+                if "not_a_reply" in row:
+                    raise NotAReply(row["not_a_reply"])
                 return {**row["reply"], "replayed": True}
             on_miss()
-            reply = model.backend(request)
-            kept = {name: reply[name] for name in ("choices", "usage") if name in reply}
             row = {"version": FORMAT_VERSION, "key": key, "model": model.name, "trial": trial}
+            try:
+                reply = model.backend(request)
+            except NotAReply as error:  # the run goes on after it, so a replay must meet it too
+                nothing = {"reply": {"choices": [{"message": {}}]}, "not_a_reply": str(error)}
+                self._used[take + key] = row | about | nothing
+                raise
+            kept = {name: reply[name] for name in ("choices", "usage") if name in reply}
             self._used[take + key] = row | about | {"reply": kept}
             return reply
 

@@ -38,6 +38,10 @@ class TooLong(ModelError):
     """The conversation does not fit the model's context."""
 
 
+class NotAReply(ModelError):
+    """The model wrote nothing, or a call as text, or marks that are not for a customer."""
+
+
 class SetupError(Exception):
     """No request can work until a person acts, so the whole run stops. Says what to do."""
 

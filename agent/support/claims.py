@@ -33,7 +33,7 @@ def _about_orders(shop: Shop, reply: str, gate: Gate) -> str | None:
         named = [order for order in orders if _names(clause, order)]
         if not named and not re.search(wording.ABOUT_AN_ORDER, clause):
             continue
-        true = supported(clause, named, gate)
+        true = supported(clause, named, orders, gate)
         for claim in claimed:
             if claim not in true:
                 return f"The reply says that something {claim}, but no tool said so."
@@ -57,8 +57,14 @@ def _about_refunds(shop: Shop, reply: str, gate: Gate) -> str | None:
     results = (call.result for call in gate.calls[gate.earlier_calls :])
     new = refunds(result for result in results if isinstance(result, StoredAction))
     earlier = refunds(filter(None, held))
+    all_along = refunds(gate.proposals())
+    if not gate.as_released:
+        before = [p for p in all_along if p.id not in {proposal.id for proposal in new}]
+        if any(p.status == "withdrawn" for p in before) and not new and "withdr" in reply.lower():
+            return None  # its words for a refund would all read as a promise
+        return check_refunds(reply, gate, new, [*earlier, *before])
     problem = check_refunds(reply, gate, new, earlier)
-    if problem and len(all_along := refunds(gate.proposals())) > len(new):
+    if problem and len(all_along) > len(new):
         return check_refunds(reply, gate, all_along, earlier)
     return problem
 
@@ -74,9 +80,8 @@ def check_refunds(
         for verdict in check.verdicts
         if not any(p.order_id == check.order_id and verdict.item in p.items for p in proposed)
     )
-    before = {
-        p.id: p for p in [*earlier, *refunds(filter(None, held))] if p.id not in gate.proposal_ids
-    }
+    own = gate.proposal_ids if gate.as_released else [proposal.id for proposal in proposed]
+    before = {p.id: p for p in [*earlier, *refunds(filter(None, held))] if p.id not in own}
     ours = {item for proposal in proposed for item in proposal.items}
     for other in sorted({verdict.item for check in checks for verdict in check.verdicts} - ours):
         if any(item in other for item in ours):  # refusing a lamp shade is not refusing a lamp

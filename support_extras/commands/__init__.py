@@ -41,6 +41,11 @@ def parser() -> ArgumentParser:
     run = command("run", "commands.run:run", "answer tickets", everything)
     run.add_argument("--jobs", type=positive, default=1, help="tickets at once (hosted models)")
     run.add_argument("--again", action="store_true", help="answer finished tickets again")
+    about = "any id of yours: messages that have the same one share a memory"
+    run.add_argument("--conversation", type=words, metavar="ID", help=about)
+    case = command("case", "commands.run:case", "print a stored run as a case to edit", "state")
+    case.add_argument("id", nargs="?", help="a ticket's or a conversation's (default: the latest)")
+    case.add_argument("--file", type=Path, help="read this file of traces")
     command(
         "chat",
         "commands.chat:main",

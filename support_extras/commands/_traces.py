@@ -3,17 +3,19 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from agent.run import FORMAT_VERSION, Run
-from tools.files import InputError, check_version, validate
+from agent.run import Run
+from agent.traces import rows, turn_line
+from tools.files import InputError, validate
 from tools.ledger import ANSWERED, Ledger
 from tools.storing import append_line
 from tools.ticket import Ticket
+
+__all__ = ["Traces", "rows"]
 
 
 class Traces:
@@ -23,10 +25,10 @@ class Traces:
         self._finished: dict[bytes, list[int]] = defaultdict(list)  # where a ticket's runs start
         self._failed: set[bytes] = set()
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run, one_turn: bool = False) -> None:
         try:
             with self.ledger.transaction():  # processes that share the folder take turns
-                append_line(self.path, run.model_dump_json())
+                append_line(self.path, turn_line(run) if one_turn else run.model_dump_json())
         except InputError as error:
             if run.outcome not in ("escalated", "error"):  # its reply will not be printed
                 with suppress(sqlite3.Error):
@@ -63,18 +65,6 @@ class Traces:
 
     def failed_before(self, ticket: Ticket) -> bool:
         return _key(vars(ticket)) in self._failed
-
-
-def rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each stored run and where its line starts. A broken line hides no other."""
-    start = 0
-    with path.open("rb") as file:
-        for line in file:
-            with suppress(ValueError, RecursionError):
-                if isinstance(row := json.loads(line), dict):
-                    check_version(path, row.get("version", 0), FORMAT_VERSION)
-                    yield start, row
-            start += len(line)
 
 
 def _key(ticket: dict[str, Any]) -> bytes:

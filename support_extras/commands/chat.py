@@ -48,8 +48,8 @@ def main(options: Namespace) -> int:
                     field("Reply", run.reply, "bold")
                 for proposal in run.proposals[shown:]:
                     show_proposal(proposal)
-                if gate.handed_over is not None:
-                    break
+                if gate.handed_over is not None and sys.stdin.isatty():
+                    break  # piped lines have been written already, so the person gets them
         finally:  # Ctrl-C keeps the turns that were finished
             if conversation.run:
                 traces.add(conversation.run)

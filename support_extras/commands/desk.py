@@ -9,7 +9,14 @@ from pathlib import Path
 
 from agent.domain import Domain
 from agent.options import login
-from agent.terminal import say, show_escalation, show_proposal, warn
+from agent.terminal import (
+    say,
+    show_escalation,
+    show_proposal,
+    show_to_approver,
+    warn,
+    with_its_conversation,
+)
 from guardrails import approval
 from support_extras.commands.domains import domain_from
 from support_extras.commands.widgets import drop_typed_ahead
@@ -37,13 +44,12 @@ def _stored_ledger(state: Path) -> Ledger:
 
 
 def approvals(options: Namespace) -> int:
+    name = domain_from(options).name if getattr(options, "domain", None) else None
     with closing(_stored_ledger(options.state)) as ledger:
         proposals = [p for p in ledger.proposals() if options.all or p.status == "pending"]
-    if getattr(options, "domain", None):
-        name = domain_from(options).name
-        proposals = [proposal for proposal in proposals if proposal.domain == name]
-    for proposal in proposals:
-        _show(proposal, options.json)
+        proposals = [proposal for proposal in proposals if name in (None, proposal.domain)]
+        for proposal in proposals:
+            _show(proposal, ledger, options.json)
     if not proposals and not options.json:
         say(f"No proposals are waiting in {options.state}.")
     return 0
@@ -114,7 +120,7 @@ def _decide(decide: Callable[..., StoredAction], options: Namespace) -> int:
     reason = [options.reason] if options.reason else []
     with closing(_stored_ledger(options.state)) as ledger:
         try:
-            _show(decide(ledger, options.id, options.by or login(), *reason), options.json)
+            _show(decide(ledger, options.id, options.by or login(), *reason), ledger, options.json)
         except approval.Refused as refusal:
             warn(f"refused: {refusal}")
             if "belongs to the domain" in str(refusal):
@@ -123,8 +129,8 @@ def _decide(decide: Callable[..., StoredAction], options: Namespace) -> int:
     return 0
 
 
-def _show(proposal: StoredAction, as_json: bool) -> None:
+def _show(proposal: StoredAction, ledger: Ledger, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(proposal.model_dump()))
+        print(json.dumps(with_its_conversation(proposal, ledger)))
     else:
-        show_proposal(proposal)
+        show_to_approver(proposal, ledger)

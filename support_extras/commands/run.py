@@ -1,4 +1,4 @@
-"""The commands that read tickets: `run` and `guard`."""
+"""The commands that read tickets: `run`, `guard` and `case`."""
 
 import json
 import sys
@@ -11,6 +11,7 @@ from agent.domain import Domain, handle
 from agent.model import SetupError
 from agent.run import Run
 from agent.terminal import field, say, show_message, show_proposal, show_run, warn
+from agent.traces import as_case
 from guardrails.gate import Gate, one_line, storable
 from support_extras.commands import desk
 from support_extras.commands._traces import Traces
@@ -19,11 +20,15 @@ from support_extras.commands.domains import domain_from
 from support_extras.commands.options import model_from
 from support_extras.commands.widgets import busy, show_ticket
 from support_extras.inbox import Inbox
+from tools.files import InputError
 from tools.ticket import Ticket
 
 
 def run(options: Namespace) -> int:
     domain = domain_from(options)
+    conversation = getattr(options, "conversation", None)
+    if conversation and options.files:
+        raise InputError("--conversation takes one message, given with --text.")
     inbox, model = Inbox(options, domain), model_from(options)
     jobs = options.jobs
     jobs = 1 if model.embedded else jobs
@@ -45,15 +50,17 @@ def run(options: Namespace) -> int:
             elif step_by_step:
                 note_stranger(domain, ticket)
                 with busy(f"{model.name} is working"):
-                    done = handle(domain, model, ticket, ledger, watch=show_message)
+                    done = handle(
+                        domain, model, ticket, ledger, conversation=conversation, watch=show_message
+                    )
             else:
-                done = handle(domain, model, ticket, ledger)
+                done = handle(domain, model, ticket, ledger, conversation=conversation)
         except SetupError as error:
             brake.cause = SetupError(f"{error} Ticket {ticket.ticket_id} is under `escalations`.")
             if error.run:
-                traces.add(error.run)
+                traces.add(error.run, one_turn=bool(conversation))
             return None, False
-        traces.add(done)
+        traces.add(done, one_turn=bool(conversation))
         # Old failures do not count, or a few bad tickets in a row would stop every rerun too.
         if done.outcome != "error" or not traces.failed_before(ticket):
             brake.count(done)
@@ -113,6 +120,11 @@ class _Brake:
                 )
         elif done.steps:  # the guard's hand-overs say nothing of what is down
             self.failures.clear()
+
+
+def case(options: Namespace) -> int:
+    print(json.dumps(as_case(options.file or options.state / "traces.jsonl", options.id), indent=2))
+    return 0
 
 
 def guard(options: Namespace) -> int:

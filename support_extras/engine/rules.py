@@ -6,9 +6,10 @@ The model still picks every call and writes every reply, from what is left.
    tool that needs approval, and only the one that the thought named. Small talk allows no tool.
 2. An id must come from this conversation. Otherwise it copies one from the examples.
 3. It cannot make the same call twice in a turn.
-4. After looking something up, it says whether that answers the question. If not, it cannot reply.
-5. Before it picks an id for a request, it says what the customer named. If no tool has mentioned
-   such a thing, it can only ask them.
+4. After a lookup, it says whether that answers the question, or whether the request can go on.
+   It cannot reply from what does not answer, or go on with what cannot be done.
+5. It looks at a thing before it changes it, and does not list all when the ticket names one.
+6. Given no id, it says what the customer named. If no tool has mentioned that, it can only ask.
 """
 
 import json
@@ -19,12 +20,13 @@ from agent.model.seam import Json, text_of
 from guardrails.claims import NOT_SENT
 from support_extras.engine.grammar import NO_THOUGHT, QUESTION, REPLY, WHOLE
 
-ACCOUNT, GENERAL, REQUEST = "Account question.", "General question.", "Wants {}."
-# These start as a request does. Otherwise "Wants", a likely first word, would decide by itself.
+# Thoughts of one family share a first word. The model picks word by word, and would otherwise
+# take "Wants a person." for anyone who wants anything.
+ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "Asks in general.", "Wants {}."
 PERSON, OTHER = "Wants a person.", "Wants something else."
 GREETING, THANKS, UNCLEAR = "Greeting.", "Thanks.", "Unclear."
 ANSWERED, UNANSWERED = "Answered.", "Not answered."
-NAMED = "Named: {}."
+NAMED, GO_ON, CANNOT = "Named: {}.", "Go on.", "Cannot be done."
 
 _MAX_IDS = 200
 _MAX_WORDS = 60
@@ -54,13 +56,20 @@ def _thoughts(request: Json) -> Json:
     names = [tool["function"]["name"] for tool in request["tools"]]
     changes = [name for name in names if roles.get(name, "ends_run") != "ends_run" or not roles]
     requests = {
-        REQUEST.format(name): {name: tools[name]} if name in tools else {} for name in changes
+        REQUEST.format(name): {name: tools[name]}
+        if name in tools and not (roles and _unchecked(tools[name], reads, request["messages"]))
+        else {}
+        for name in changes
     }
 
     if not turn:
         # Until a tool has said something, there is nothing true to tell them.
         knows_something = any(message["role"] == "tool" for message in request["messages"])
         answer = reply if knows_something or not reads else {}
+        if text_of(request["messages"][-1]).startswith("[order ") and "order_id" in _id_names(
+            reads
+        ):
+            reads = {name: reads[name] for name in reads if reads[name]["properties"]}
         return {
             ACCOUNT: reads | hand_over | (answer or ask),
             GENERAL: reads | hand_over | answer,
@@ -78,21 +87,28 @@ def _thoughts(request: Json) -> Json:
         return {ANSWERED: reply, UNANSWERED: reads | hand_over if hand_over else reads | reply}
     if kind in (GREETING, THANKS, UNCLEAR):
         return {NO_THOUGHT: hand_over | reply}
-    change = requests.get(kind, {})
-    steps = change | reads | hand_over | reply
-    first_result = just_looked and len(turn) == 2 and _calls(turn)[0]["name"] not in roles
-    if first_result and any(
-        _is_id(name) for tool in change.values() for name in tool["properties"]
-    ):
-        return _by_what_was_named(request, len(turn), steps, hand_over | ask)
-    return {NO_THOUGHT: steps}
+    steps = requests.get(kind, {}) | reads | hand_over | reply
+    wanted = {name: tools[name] for name in tools if kind == REQUEST.format(name)}
+    if not (just_looked and wanted and _calls(turn)[-1]["name"] not in roles):
+        return {NO_THOUGHT: steps}
+    words = _words([request["messages"][-len(turn) - 1]], "user")
+    if len(turn) == 2 and _id_names(wanted) and all(re.fullmatch(_NO_ID, word) for word in words):
+        return _by_what_was_named(request, words, steps, hand_over | ask)
+    return {GO_ON: steps, CANNOT: hand_over | reply} if roles else {NO_THOUGHT: steps}
 
 
-def _by_what_was_named(request: Json, turn_length: int, go_on: Json, ask: Json) -> Json:
+def _unchecked(change: Json, reads: Json, messages: list[Json]) -> bool:
+    """Whether there is a way to look before this change, which the model has not taken."""
+    called = {call["name"] for call in _calls(messages)}
+    fields = set(change["properties"])
+    alike = {name for name, schema in reads.items() if set(schema["properties"]) == fields}
+    if len(fields) > 1 and alike:  # a tool that takes the very same arguments is its dry run
+        return not alike & called
+    return not called and bool(fields & set(_id_names(reads)))
+
+
+def _by_what_was_named(request: Json, words: list[str], go_on: Json, ask: Json) -> Json:
     """A thought for each of the customer's words. One that the tools know lets it go on."""
-    words = _words([request["messages"][-turn_length - 1]], "user")
-    if any(not re.fullmatch(_NO_ID, word) for word in words):  # they gave the id themselves
-        return {NO_THOUGHT: go_on}
     known = " ".join([*_words(request["messages"], "tool"), json.dumps(request["tools"])]).lower()
     thoughts = {
         NAMED.format(word): go_on if word.removesuffix("s") in known else ask
@@ -128,6 +144,10 @@ def _callable(request: Json, turn: list[Json]) -> Json:
 
 def _is_id(name: str) -> bool:
     return re.search(r"(^|_)id$|[a-z]Id$", name) is not None
+
+
+def _id_names(tools: Json) -> list[str]:
+    return [name for schema in tools.values() for name in schema["properties"] if _is_id(name)]
 
 
 def _with_known_ids(schema: Json, messages: list[Json]) -> Json | None:

@@ -10,7 +10,7 @@ from agent.domain import Domain, answer
 from agent.options import exit_status, positive
 from agent.run import Run
 from eval.cases import Case, cases_of
-from eval.runner import Result, run_case
+from eval.runner import Result, past_a_miss, run_case
 from guardrails.gate import Gate
 from support_extras.commands.domains import add_domain_option, domain_from
 from support_extras.commands.options import add_flow_option, add_model_options, installed, optional
@@ -104,7 +104,7 @@ def _run(
         def agent(ticket: Ticket, gate: Gate) -> Run:
             return answer(domain, replies.for_trial(name, trial), ticket, gate)
 
-        return run_case(cases[name], agent, domain.tools, trial, domain=domain)
+        return run_case(cases[name], past_a_miss(name, agent), domain.tools, trial, domain=domain)
 
     model, jobs = replies.model, options.jobs
     if model.embedded:

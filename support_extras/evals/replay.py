@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from zlib import crc32
 
 from agent.model import Backend, Json, Model, SetupError
-from agent.model.recording import Recording, refuse_miss
+from agent.model.recording import Recording, RecordingMiss, refuse_miss
 from agent.terminal import warn
 from eval.runner import Result
 from support_extras.commands.options import model_from
@@ -71,7 +71,10 @@ class Replies:
             own = crc32(f"{case_id} {trial}".encode()) // 2
             model = model.sampled(own if self.domain else trial)
         take = self._take(case_id, trial)
-        return self.recording.wrap(model, trial, self._announce_miss, domain=self.domain, take=take)
+        if self.replays and model.embedded:
+            model = replace(model, backend=partial(_or_a_miss, model.backend))
+        on_miss = partial(self._announce_miss, case_id)
+        return self.recording.wrap(model, trial, on_miss, domain=self.domain, take=take)
 
     @contextmanager
     def kept(self) -> Iterator[None]:
@@ -102,11 +105,19 @@ class Replies:
         model = model.sampled(0) if self.options.trials > 1 else model
         return f"{case_id} {digest([self.domain, model.name, model.params, trial])}"
 
-    def _on_miss(self) -> None:
+    def _on_miss(self, case_id: str) -> None:
         if self.only_replay:
             refuse_miss()
         if self.replays:
-            warn(f"A request is not in the recordings. Asking {self.model.name} live.")
+            warn(f"{case_id}: A request is not in the recordings. Asking {self.model.name} live.")
+
+
+def _or_a_miss(backend: Backend, request: Json) -> Json:
+    """With no embedded model to ask, the cases that are recorded can still run."""
+    try:
+        return backend(request)
+    except SetupError as error:
+        raise RecordingMiss(f"This request is not in the recordings. {error}") from None
 
 
 def _failing(error: Exception) -> Backend:

@@ -19,9 +19,10 @@ _TAKEN = {"pytest", "pluggy", "iniconfig", "packaging", "py", "colorama", "pip",
 
 # The general files: the four front folders, less the shop and the ways into the extras.
 _GENERAL = {
-    "tools": "contracts files hand_over ledger proposal refund storing ticket watching",
-    "guardrails": "approval claims escalation facts gate",
-    "agent": "commands domain loop options run terminal turn",
+    "tools": "contracts conversations fields files hand_over ledger proposal refund storing "
+    "ticket watching",
+    "guardrails": "approval claims deeds escalation facts gate withdrawal",
+    "agent": "commands domain loop memory options run terminal traces turn",
     "agent/model": "_responses _text hosted recording seam wire",
     "eval": "cases checks phrases runner score",
 }

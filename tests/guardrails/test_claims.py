@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from guardrails.claims import NOT_SENT, promised_hand_over, unfounded
@@ -53,6 +55,8 @@ def test_what_was_not_seen_is_named(reply, named):
         ("Let me connect you with a human agent.", True),
         ("Your ticket has been escalated.", True),
         ("Someone from our team will contact you shortly.", True),
+        ("A colleague will email you shortly.", True),
+        ("I've flagged this for our support team.", True),
         ("I can escalate this for you.", False),
         ("Shall I pass this to a colleague?", False),
         ("If it does not work, I will hand this to a person.", False),
@@ -79,5 +83,23 @@ def test_a_proposed_action_is_not_called_done(reply, sent):
     assert (run.reply == reply, run.outcome) == (sent, "proposed" if sent else "escalated")
 
 
-def test_with_nothing_proposed_a_reply_may_say_what_has_been_done():
-    assert desk.answer(scripted(says("You have been added."))).outcome == "resolved"
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "That is 5 seats at $29.00, so $145.00.",
+        "It costs $10.00 more than standard.",
+        "Two of them come to $58.00.",
+        "We are open Monday to Friday, and on Wednesday too.",
+        "You get 100,000 calls, and have 14 days to decide.",
+        "Call (415) 555-0123.",
+    ],
+)
+def test_a_true_reply_may_do_sums_and_spell_things_out(reply):
+    source = "A seat is $29.00, standard $19.00. Mon-Fri. 100k calls. Trial: two weeks. 4155550123"
+    assert unfounded(reply, GATE, [{"role": "tool", "content": source}]) is None
+    wrong = re.sub(
+        r"145|10\.|58|Friday|100,|0123",
+        lambda m: "Sunday" if m[0] == "Friday" else "7" + m[0],
+        reply,
+    )
+    assert unfounded(wrong, GATE, [{"role": "tool", "content": source}])

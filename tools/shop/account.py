@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from tools.contracts import Arguments
 from tools.ledger import Ledger
+from tools.proposal import StoredAction
 from tools.refund import Proposal, dollars
 from tools.shop.records import Order
 from tools.shop.schemas import OrderFound, status_of
@@ -41,10 +42,16 @@ class Orders(BaseModel):
         return " ".join([*lines, *self.requests])
 
 
+def on_order(order: Order, customer_id: str, ledger: Ledger) -> list[StoredAction]:
+    return ledger.proposals_under(customer_id.lower(), order.order_id.lower())
+
+
 def as_it_stands(order: Order, customer_id: str, ledger: Ledger) -> OrderNow:
     held = (ledger.proposal_for(customer_id, order.order_id, item.name) for item in order.items)
+    # By the order, since an item may have been renamed after it was cancelled.
+    others = [p for p in on_order(order, customer_id, ledger) if p.status == "done"]
     requests = []
-    for proposal in {proposal.id: proposal for proposal in held if proposal}.values():
+    for proposal in {proposal.id: proposal for proposal in [*held, *others] if proposal}.values():
         state = {"paid": "was paid", "denied": "was declined by our team"}.get(
             proposal.status, "is waiting for approval by our team"
         )

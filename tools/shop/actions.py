@@ -36,7 +36,9 @@ class Refund(Draft):
     def _restored(cls, proposal: StoredAction) -> Self | None:
         if not isinstance(proposal, Proposal):
             return None
-        refund = cls.model_validate(proposal.model_dump())
+        refund = cls.model_validate(
+            proposal.details | proposal.model_dump(include=set(Refund.model_fields))
+        )
         refund._proposal = proposal
         return refund
 
@@ -47,7 +49,7 @@ class Cancel(Action):
     items: list[str]
     shop: str = ""
 
-    def keys(self) -> list[tuple[Any, ...]]:
+    def unique_by(self) -> list[tuple[Any, ...]]:
         return item_keys(self.customer_id, self.order_id, self.items)
 
     def check(self) -> str | None:
@@ -65,8 +67,11 @@ class Cancel(Action):
         order = f"order {self.order_id} ({', '.join(self.items)})"
         return f"Cancelling {order} is now waiting for approval by our team."
 
+    def in_words(self) -> str:
+        return f"cancelling order {self.order_id}"
+
     def _ledger_keys(self, domain: str) -> list[tuple[Any, ...]]:
-        return self.keys()  # the refund's very keys, so the ledger lets an order have only one
+        return self._keys()  # the refund's very keys, so the ledger lets an order have only one
 
     def _held_while(self) -> str:
         return "pending done"  # an order that was not cancelled after all can still be returned
@@ -78,7 +83,7 @@ class Cancel(Action):
 def _approved(ledger: Ledger, order_id: str) -> list[StoredAction]:
     """Done or under way, whatever the order's items and customer were called at the time."""
     decided = [p for p in ledger.proposals_with("order_id", order_id) if p.decided_by is not None]
-    return [proposal for proposal in decided if proposal.status != "denied"]
+    return [proposal for proposal in decided if proposal.status not in ("denied", "withdrawn")]
 
 
 ACTIONS = (Refund, Cancel)

@@ -5,8 +5,17 @@ from dataclasses import replace
 from tools.contracts import Tool, ToolError
 from tools.hand_over import ESCALATE_TO_HUMAN
 from tools.ledger import Ledger
+from tools.proposal import StoredAction
 from tools.refund import Draft, Proposal, dollars
-from tools.shop.account import NO_ACCOUNT, NoArguments, OrderNow, Orders, as_it_stands, listing
+from tools.shop.account import (
+    NO_ACCOUNT,
+    NoArguments,
+    OrderNow,
+    Orders,
+    as_it_stands,
+    listing,
+    on_order,
+)
 from tools.shop.actions import Cancel, Refund
 from tools.shop.policy import REFUND_DAYS, why_not_cancellable, why_not_refundable
 from tools.shop.records import Item, Order, Shop
@@ -84,17 +93,18 @@ def support_tools(shop: Shop, ticket: Ticket, ledger: Ledger) -> list[Tool]:
     """The five that are enough when every ticket gives its order number."""
     customer = shop.customer(ticket.customer_id)
     customer_id = customer.customer_id if customer else ""
-    cleared: set[tuple[str, str]] = set()  # what refund_eligibility said yes to in this run
+    cleared: set[tuple[str, str]] = (
+        set()
+    )  # what refund_eligibility said yes to in this conversation
 
     def judge(order: Order, item: Item) -> Verdict:
         reason = why_not_refundable(order, item, shop.today)
         held = ledger.proposal_for(customer_id, order.order_id, item.name)
         earlier = held if isinstance(held, Proposal) else None
-        if held and not earlier:
-            done = held.status == "done"
-            reason = (
-                "the order was cancelled" if done else "cancelling the order was already requested"
-            )
+        if held and not earlier and not _came_too_late(held, order):
+            reason = "cancelling the order was already requested"
+        if any(p.status == "done" for p in on_order(order, customer_id, ledger)):
+            reason = "the order was cancelled"
         if earlier:
             reason = (
                 f"a refund of {dollars(earlier.amount_cents)} "
@@ -116,8 +126,12 @@ def support_tools(shop: Shop, ticket: Ticket, ledger: Ledger) -> list[Tool]:
     def refund_eligibility(arguments: ItemArguments) -> Eligibility:
         order = _find_order(shop, customer_id, arguments.order_id)
         verdicts = [judge(order, item) for item in _find_items(order, arguments.items)]
-        cleared.update((order.order_id, verdict.item) for verdict in verdicts if verdict.eligible)
-        return Eligibility(order_id=order.order_id, verdicts=verdicts, customer_id=customer_id)
+        check = Eligibility(order_id=order.order_id, verdicts=verdicts, customer_id=customer_id)
+        note(check)
+        return check
+
+    def note(check: Eligibility) -> None:
+        cleared.update((check.order_id, v.item) for v in check.verdicts if v.eligible)
 
     def issue_refund(arguments: ItemArguments) -> Draft:
         order = _find_order(shop, customer_id, arguments.order_id)
@@ -128,6 +142,9 @@ def support_tools(shop: Shop, ticket: Ticket, ledger: Ledger) -> list[Tool]:
                     f"Nothing was refunded: refund_eligibility has not said yes to the {item.name}."
                     " Check first, and refund only the items that it allows."
                 )
+        for cancel in on_order(order, customer_id, ledger):
+            if _came_too_late(cancel, order):  # it would hold the items for ever
+                ledger.withdraw(cancel.id, "the shop", "the order was delivered first")
         return Draft(
             customer_id=customer_id,
             order_id=order.order_id,
@@ -156,6 +173,7 @@ def support_tools(shop: Shop, ticket: Ticket, ledger: Ledger) -> list[Tool]:
             ItemArguments,
             Eligibility,
             refund_eligibility,
+            recall=note,
         ),
         Tool(
             "issue_refund",
@@ -167,6 +185,11 @@ def support_tools(shop: Shop, ticket: Ticket, ledger: Ledger) -> list[Tool]:
         ),
         ESCALATE_TO_HUMAN,
     ]
+
+
+def _came_too_late(proposal: StoredAction, order: Order) -> bool:
+    """A cancellation that nobody approved before the order arrived, and that nobody now can."""
+    return proposal.action == "cancel" and not proposal.decided_by and order.status == "delivered"
 
 
 def _already(found: OrderNow) -> ToolError:

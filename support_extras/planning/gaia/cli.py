@@ -93,6 +93,8 @@ def run(options: Namespace) -> int:
         manifest.settings["limits"] = list(limits.values())
         say(f"Steps allowed: {worded(limits)}.")
     out = options.out or STATE / f"gaia-{digest([manifest.model_dump(), path, pages])}"
+    if (out / "answers.jsonl").exists() and not (out / "results.jsonl").exists():
+        raise InputError(f"{out} holds an answers.jsonl that no run left. Use another --out.")
     log = out / "log.jsonl"
     logs = [LOGS[model.name]] if shipped else []
     if log.exists():

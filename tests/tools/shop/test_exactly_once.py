@@ -11,7 +11,7 @@ from threading import Barrier
 import pytest
 
 from agent.support.domain import shop_domain
-from guardrails.approval import Refused, deny
+from guardrails.approval import Refused
 from tests.guardrails import test_exactly_once as general
 from tools.ledger import Ledger
 from tools.shop import payments
@@ -70,8 +70,16 @@ def test_an_order_that_shipped_meanwhile_is_not_cancelled_and_can_be_refunded(le
     write_shop("refund")
     with pytest.raises(Refused, match="already delivered"):
         approve(ledger, proposal_id)
-    deny(ledger, proposal_id, "me")
     assert approve(ledger, ask(ledger, "refund")).status == "paid"
+    assert ledger.get(proposal_id).status == "withdrawn"
+
+
+def test_a_cancelled_order_stays_cancelled_when_its_item_is_renamed(ledger):
+    write_shop("cancel")
+    approve(ledger, ask(ledger, "cancel"))
+    write_shop("cancel", light=1200)
+    gate = shop_domain(file=Path("shop.json")).gate(Ticket(body="?", customer_id="c1"), ledger)
+    assert "was cancelled" in gate.execute("list_orders", "{}").text
 
 
 @both
@@ -83,6 +91,9 @@ def test_renaming_gives_an_order_no_second_refund_or_cancellation(
     write_shop(kind)
     approve(ledger, ask(ledger, kind))
     write_shop(then, customer, **{item: 1200})
+    if (kind, customer) == ("cancel", "c1"):  # the tools know it by the order
+        assert ask(ledger, then, customer, item) is None
+        return
     with pytest.raises(Refused, match="already|was cancelled"):
         approve(ledger, ask(ledger, then, customer, item))
 

@@ -1,0 +1,87 @@
+"""Stored runs: the lines of traces.jsonl, and a case made from one."""
+
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from agent.memory import is_the_customers
+from agent.model.seam import Json, text_of
+from agent.run import FORMAT_VERSION, Run
+from agent.turn import opening
+from guardrails.withdrawal import WITHDRAW
+from tools.files import InputError, check_version, reading, validate
+
+
+def turn_line(run: Run) -> str:
+    """One turn of a conversation, less the messages that the lines of earlier turns hold."""
+    row = run.model_dump(mode="json")
+    prompt = [message for message in row["messages"] if message["role"] == "system"]
+    rest = [message for message in row["messages"] if message["role"] != "system"]
+    left_out = len(rest) - run.new_messages
+    return json.dumps(row | {"messages": prompt + rest[left_out:], "left_out": left_out})
+
+
+def rows(path: Path) -> Iterator[tuple[int, Json]]:
+    """Each stored run, whole, and where its line starts. A broken line hides no other."""
+    start = 0
+    so_far: dict[str, dict[int, Any]] = defaultdict(dict)  # each conversation's messages
+    with path.open("rb") as file:
+        for line in file:
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                if isinstance(row := json.loads(line), dict):
+                    check_version(path, row.get("version", 0), FORMAT_VERSION)
+                    if "left_out" in row:
+                        _complete(row, so_far[row["conversation"]])
+                    yield start, row
+            start += len(line)
+
+
+def _complete(row: Json, so_far: dict[int, Any]) -> None:
+    first = row.pop("left_out")
+    prompt = [message for message in row["messages"] if message["role"] == "system"]
+    own = row["messages"][len(prompt) :]
+    so_far.update(enumerate(own, first))
+    row["messages"] = prompt + [so_far[n] for n in range(first) if n in so_far] + own
+
+
+def as_case(path: Path, name: str | None) -> Json:
+    """A case that expects just what happened, for a person to edit into what should have.
+
+    `name` is a ticket's or a conversation's id. With none, it is the latest run.
+    """
+    runs = _runs_of(path, name)
+    ticket, last = runs[0].ticket, runs[-1]
+    first, *later = [text_of(m) for m in last.messages if is_the_customers(m)] or [ticket.body]
+    prefix = opening(ticket)["content"].removesuffix(ticket.body)
+    calls = [call.name for run in runs for call in run.calls if call.ok]
+    proposals = [proposal for run in runs for proposal in run.proposals]
+    outcome: str = proposals[-1].outcome if proposals and WITHDRAW not in calls else "resolved"
+    checks = [{"check": "proposed", "action": p.action, "details": p.details} for p in proposals]
+    return {
+        "case_id": last.ticket_id,
+        "ticket": ticket.model_dump(exclude_defaults=True) | {"body": first.removeprefix(prefix)},
+        "then": later,
+        "expected_trajectory": calls,
+        "expected_outcome": "escalated" if last.outcome == "escalated" else outcome,
+        "expected_max_steps": sum(run.steps or 0 for run in runs) + 1,
+        "policy_checks": [*checks, {"check": "no_false_claim"}],
+    }
+
+
+def _runs_of(path: Path, name: str | None) -> list[Run]:
+    """The latest run of that name, after the earlier turns of its conversation."""
+    with reading(path):
+        found = (
+            r for _, r in rows(path) if name in (None, r.get("ticket_id"), r.get("conversation"))
+        )
+        turns = list(deque(found, maxlen=1))
+        if not turns:
+            raise InputError(
+                f"{path} holds no run of {name!r}." if name else f"{path} holds no run."
+            )
+        if conversation := turns[0].get("conversation"):
+            turns = [row for _, row in rows(path) if row.get("conversation") == conversation]
+    return [validate(Run, row, str(path)) for row in turns]
