@@ -105,28 +105,6 @@ def guard(ticket: Ticket) -> str | None:
     return check_text(ticket.text)  # legal threats, fraud, and those who have asked before
 
 
-# Worked examples, which only the embedded model is shown.
-EXAMPLES = """\
-###
-User: the chair squeaks
-Thought: No tool can do this.
-Action: escalate_to_human {"reason": "no tool for this"}
-###
-User: add me to legal for three days
-Thought: They want a group.
-Action: grant_access {"group": "legal", "days": 3}
-Observation: The request (user: u_9, group: legal, days: 3) is now waiting for approval by our team.
-Thought: I tell them.
-Reply: Your request is now waiting for approval by our team.
-###
-User: sales, for 500 days
-Thought: They want a group.
-Action: grant_access {"group": "sales", "days": 500}
-Observation: That is too long.
-Thought: It was refused, so I tell them why.
-Reply: Sorry, that is too long.
-"""
-
 domain = Domain(
     name="helpdesk",
     prompt="You answer the IT help desk, briefly. Say only what the tools tell you. A request "
@@ -135,5 +113,4 @@ domain = Domain(
     actions=[Grant, ResetMfa],
     guard=guard,
     cases=Path(__file__).with_suffix(".json"),
-    examples=EXAMPLES,
 )

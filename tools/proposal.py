@@ -4,7 +4,6 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -54,6 +53,20 @@ class StoredAction(BaseModel):
         return "\n".join([self.action, *fields])
 
 
+class _ReleasedKeys:
+    """`unique_by` was called `keys`, and `dict(action)` takes what has `keys` for a mapping.
+
+    So an action has none, unless its own class defines one, which may call `super().keys()`.
+    """
+
+    def __get__(self, action: "Action | None", kind: type["Action"]) -> Callable[..., Any]:
+        if action is None:
+            return Action.unique_by
+        if kind.keys is Action.unique_by:
+            raise AttributeError("keys() is now unique_by().")
+        return action.unique_by
+
+
 class Action(BaseModel):
     """What a person is asked to approve. A gated tool returns one, and only approval runs it."""
 
@@ -64,12 +77,7 @@ class Action(BaseModel):
         """There can be one pending proposal for each key. By default, all fields make one key."""
         return [tuple(self._details().values())]
 
-    @property
-    def keys(self) -> Callable[[], list[tuple[Any, ...]]]:
-        """Released: a subclass's `keys` is its `unique_by`. With one, `dict(action)` fails."""
-        if isinstance(type(self).keys, property):
-            raise AttributeError("keys() is now unique_by().")
-        return partial(Action.unique_by, self)  # for super().keys()
+    keys: ClassVar[Any] = _ReleasedKeys()
 
     def check(self) -> str | None:
         """Asked at approval, which may be days later: a reason to refuse, or None."""
@@ -104,8 +112,7 @@ class Action(BaseModel):
         return dict(sets_sorted(details, self.model_dump(by_alias=True, round_trip=True)))
 
     def _keys(self) -> list[tuple[Any, ...]]:
-        released = inspect.isfunction(getattr(type(self), "keys", None))
-        return self.keys() if released else self.unique_by()
+        return list(self.keys() if callable(getattr(self, "keys", None)) else self.unique_by())
 
     def _ledger_keys(self, domain: str) -> list[tuple[Any, ...]]:
         return [(domain, self._name(), key) for key in self._keys()]

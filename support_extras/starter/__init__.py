@@ -30,6 +30,8 @@ _GENERAL = {
 _TEMPLATES = {
     "cli.py": "PACKAGE/cli.py",
     "test_agent.py": "tests/test_agent.py",
+    "web.py": "PACKAGE/web.py",
+    "test_web.py": "tests/test_web.py",
     "README.md": "README.md",
     "pyproject.toml": "pyproject.toml",
     "ci.yml": ".github/workflows/ci.yml",
