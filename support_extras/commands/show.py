@@ -16,6 +16,7 @@ from support_extras.pages.steps import grade, page
 from tools.files import InputError, validate
 
 _MISSHAPEN = (LookupError, TypeError, AttributeError)
+_AS_USER = {"customer": "You", "team": "Decision"}
 
 
 def main(options: Namespace) -> int:
@@ -58,7 +59,8 @@ def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, Json]:
     for _, row in rows(path):
         manifest = row.get("manifest", manifest)
         run = row.get("run", row)  # an eval's result holds its run
-        ids = (None, row.get("case_id"), run.get("ticket_id")) if isinstance(run, dict) else ()
+        run = run if isinstance(run, dict) else {}
+        ids = (None, row.get("case_id"), run.get("ticket_id"), run.get("conversation"))
         if id in ids and "ticket" in run:
             found, count = row, count + 1
             if count == nth:
@@ -77,22 +79,17 @@ def _show_steps(run: Run, result: Json, manifest: Json) -> None:
     if agent and agent != authors.LOOP and not run.agent:  # or else `show_run` says it
         field("Agent", f"{agent.name}. {agent.about}", "dim")
     by_code = authors.filled_in(manifest, run)
-    places = [n for n, message in enumerate(run.messages) if message["role"] != "system"][1:]
-    from_customer = {
-        n
-        for n in places
-        if run.messages[n]["role"] == "user" and not authors.is_objection(run, run.messages[n])
-    }
-    for n in places:
+    writers = [authors.writer(run, message) for message in run.messages]
+    for n in [n for n, writer in enumerate(writers) if writer != "system"][1:]:
         message = run.messages[n]
-        if n in from_customer:
-            field("You", text_of(message))
+        if label := _AS_USER.get(writers[n]):
+            field(label, text_of(message))
             continue
         if n in by_code:
             field("Code", "chose the next step. The model was not asked.", "dim")
         show_message(message)
-        if n + 1 in from_customer:  # so this was sent: an earlier reply of a chat
-            field("Reply", text_of(message), "bold")
+        if writers[n] == "assistant" and any(after in _AS_USER for after in writers[n + 1 : n + 2]):
+            field("Reply", text_of(message), "bold")  # so this was sent, in an earlier turn
     # An outside agent stores no messages, but the gate saw its calls.
     for call in [] if run.messages else run.calls:
         field("Action", f"{call.name} {call.arguments}", "cyan")

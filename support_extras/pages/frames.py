@@ -24,11 +24,14 @@ _NOT_RUN = "Not run: the conversation was handed over."
 
 def frames(run: Run, manifest: Json, source: dict[int, str]) -> list[Frame]:
     found = list(_Reader(run, manifest, source).frames() if run.messages else _calls_alone(run))
-    if authors.stopped_by_guard(run):
+    if authors.went_to_a_person(run):
+        title = "The message goes to a person"
+        if authors.stopped_by_guard(run):
+            title = "The guard hands the ticket over"
         why = Box("Reason", run.reason or "", aside="Code decided. The model was not asked.")
-        found.append(Frame("The guard hands the ticket over", len(run.messages), [why]))
+        found.append(Frame(title, len(run.messages), [why]))
     outcome = Box("Outcome", run.outcome, aside=run.reason or "", failed=run.outcome == "error")
-    whose = {"escalated": "A fixed sentence, written by code."}.get(run.outcome, "")
+    whose = "A fixed sentence, written by code." if run.outcome == "escalated" else ""
     boxes = [outcome, Box("Reply", run.reply, aside=whose if run.reply else "None was sent.")]
     boxes += [Box(f"Proposal, {p.status} at the time", p.describe()) for p in run.proposals]
     return [*found, Frame("The run is over", len(run.messages), boxes)]
@@ -44,13 +47,12 @@ class _Reader:
         self.is_flow = authors.agent_of(manifest, run) == authors.FLOW
         roles = [message["role"] for message in run.messages]
         self.first = roles.index("user") if "user" in roles else 0  # after a prompt or a greeting
-        answers = roles[self.first :].count("assistant")
-        if "usage" in run.model_fields_set:  # a starter stores none
-            answers = min(answers, len(run.usage))
-        self.unanswered = bool(run.reason) and (run.steps or 0) > answers
+        self.unanswered = authors.ends_unanswered(run)
         # A hand-over's reason is the model's to choose, so it may look like one of ours.
-        self.by_tool = any(call.ok and call.observation == run.reason for call in run.calls[-1:])
-        self.at_limit = not self.by_tool and (run.reason or "").startswith("step_limit:")
+        by_tool = any(call.ok and call.observation == run.reason for call in run.calls[-1:])
+        looped = not authors.went_to_a_person(run)
+        self.by_tool = looped and by_tool
+        self.at_limit = looped and not by_tool and (run.reason or "").startswith("step_limit:")
 
     def frames(self) -> Iterator[Frame]:
         for known, message in enumerate(self.messages[self.first :], self.first + 1):
@@ -58,6 +60,8 @@ class _Reader:
                 yield from self.answer(known, message)
             elif message["role"] == "tool":
                 yield self.observation(known, text_of(message))
+            elif authors.is_retry(self.run, known - 1):
+                yield from self.retry(known, message)
             elif message["role"] != "system":
                 yield self.arrival(known, message)
         yield from self.ending(len(self.messages))
@@ -68,19 +72,34 @@ class _Reader:
 
     def arrival(self, known: int, message: Message) -> Frame:
         before, text = self.messages[max(known - 2, 0)], text_of(message)
-        if not self.steps:
+        writer = authors.writer(self.run, message)
+        if known - 1 == self.first:
             title, boxes = "The ticket arrives", [Box("Ticket", text, aside=_sender(self.run))]
             if before["role"] == "system":
                 boxes.append(said("System prompt", before))
-        elif authors.is_objection(self.run, message):
+        elif writer == "team":
+            title, boxes = "News of a decision joins the list", [Box("Written by code", text)]
+        elif writer == "check":
             title = "The claim check sends the reply back"
             again = "The check is outside the loop, which now starts again."
             boxes = [said("Not sent", before), Box("Objection", text, aside=again, failed=True)]
         else:
             title, boxes = "The customer writes again", [Box("Message", text)]
-        following = [message["role"] for message in self.messages[known : known + 1]]
-        starts = following == ["assistant"] if following else self.unanswered or self.at_limit
-        return Frame(title, known, boxes, self.lines(START) if starts else ())
+        return Frame(title, known, boxes, self.start(known))
+
+    def start(self, known: int) -> tuple[int | None, ...]:
+        """The loop's first line, if it runs after this many messages."""
+        if known < len(self.messages):
+            runs = self.messages[known]["role"] == "assistant" or authors.is_retry(self.run, known)
+        else:
+            runs = self.unanswered or self.at_limit
+        return self.lines(START) if runs else ()
+
+    def retry(self, known: int, message: Message) -> Iterator[Frame]:
+        lost = Box("Nothing usable came back", "It was no call and no reply.", failed=True)
+        yield self.ask(known - 1, lost)
+        told = Box("Objection", text_of(message), aside="The loop starts again.", failed=True)
+        yield Frame("Code tells the model to try again", known, [told], self.start(known))
 
     def answer(self, known: int, message: Message) -> Iterator[Frame]:
         self.asked_for = deque(message.get("tool_calls") or [])

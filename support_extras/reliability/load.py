@@ -126,10 +126,11 @@ def _said(run: Run, manifest: Json) -> Trace:
     by_code, trace = authors.filled_in(manifest, run), Trace()
     is_flow = authors.agent_of(manifest, run) == authors.FLOW
     for place, message in enumerate(run.messages):
-        if trace and authors.is_objection(run, message):
-            trace[-1:] = [("Not sent", trace[-1][1]), ("Objection", text_of(message))]
-            continue
+        writer = authors.writer(run, message)
+        if trace and writer == "check" and not authors.is_retry(run, place):
+            trace[-1] = ("Not sent", trace[-1][1])
         for label, text in trace_of([message]):
+            label = {"check": "Objection", "team": "Decision"}.get(writer, label)
             coded = place in by_code or (is_flow and label == "Reply")
             trace.append((f"{label}, by code" if coded else label, text))
     return trace

@@ -14,7 +14,7 @@ from tests.helpers import call, says
 from tools.ledger import Ledger
 
 LOOK, GRANT = call("look_up", desk.FINANCE), call("grant_access", desk.FINANCE)
-GOOD, FALSE = says(desk.GOOD_REPLY), says("It is granted.")
+GOOD, FALSE = says("The group exists."), says("It is granted.")
 
 
 def hand_over(reason):

@@ -92,7 +92,7 @@ def test_space_presses_a_button_that_tab_has_reached(page):
 
 @at_each_size
 def test_what_was_just_opened_or_reached_is_in_view_and_so_is_a_failure(page, size):
-    run = chat([calls(LOOK, LOOK)] * 5 + [says(desk.GOOD_REPLY * 3)])
+    run = chat([calls(LOOK, LOOK)] * 5 + [says("The group exists. " * 9)])
     failures = [{"check": "steps", "expected": 3, "actual": 6}]
     result = {"case_id": "c", "trial": 0, "passed": False, "failures": failures}
     page_of(result | {"run": run.model_dump()})

@@ -33,6 +33,7 @@ from tests.support_extras.pages.runs import (
     verdict_of,
     write,
 )
+from tools.ledger import Ledger
 
 pytestmark = pytest.mark.usefixtures("at_the_desk")
 
@@ -78,6 +79,10 @@ RUNS = {  # what the last frame but one says, and the run
     "no choices": ("Nothing usable", [calls(LOOK), {"choices": []}]),
     "too long": ("9000 tokens", [GOOD, FULL], ["One", "Two"]),
     "a tool raises": ("look_up raised KeyError", [calls(GRANT, LOOK, GRANT)], ["tool:key"]),
+    "no reply at first": ("the reply", [calls(LOOK), says("<end_of_turn>"), GOOD]),
+    "no reply twice": ("Step 2: ask the model", [says(""), says("")]),
+    "no reply, then a hand-over": ("handed the ticket over", [says(""), calls(hand_over("No"))]),
+    "after a false claim": ("goes to a person", [FALSE, FALSE], ["One", "Two"]),
     "turns": ("the reply", [calls(LOOK), GOOD, calls(LOOK), FALSE, GOOD], ["One", "Two"]),
     "guard": ("The guard hands the ticket over Reason a threat", [], ["My lawyer"]),
     "guard later": (
@@ -100,6 +105,12 @@ def test_the_lines_are_those_that_really_ran(name, monkeypatch):
     assert ("The guard hands" in html) == (name in ("guard", "guard later"))
     assert bool(verdict_of(html)) == (run.outcome == "error")
     assert ending in last and f"Outcome {run.outcome} {run.reason or ''}" in outcome
+
+
+@pytest.mark.parametrize("asked", [hand_over("Unsure"), LOOK])
+def test_a_message_after_a_hand_over_or_the_limit_is_not_put_down_to_the_guard(asked):
+    *_, message, person, _ = frames_of(page_of(chat([calls(asked)], ["One", "Two"], max_steps=1)))
+    assert "writes again" in message and person.startswith("The message goes to a person")
 
 
 def test_the_messages_marked_as_sent_are_those_that_the_model_got():
@@ -185,6 +196,26 @@ def test_a_later_turn_keeps_its_calls_and_its_guard_apart_from_the_earlier_ones(
     run = handle(desk.domain, scripted(), threat, history=history)
     *_, message, guard, _ = frames_of(page_of(run))
     assert "writes again" in message and "My lawyer" in message and "The guard hands" in guard
+
+
+def test_a_conversation_with_a_decision_and_a_retry_is_found_by_its_id(capsys):
+    def turn(text, *replies):
+        ticket = desk.TICKET.model_copy(update={"body": text})
+        return handle(desk.domain, scripted(*replies), ticket, ledger, conversation="talk")
+
+    ledger = Ledger()
+    [proposal] = turn("Add me", *desk.grant_script()).proposals
+    desk.domain.approve(ledger, proposal.id, "sam")
+    tokens = [{"usage": {"prompt_tokens": count}} for count in (111, 222)]
+    write(turn("Thanks", says("") | tokens[0], says("You are welcome.") | tokens[1]), chat([GOOD]))
+    assert show("talk") == 0
+    news, again, lost, told, asked, *_ = frames_of(Path("run.html").read_text("utf-8"))[-7:]
+    assert "Written by code (Not from the customer" in news and "writes again" in again
+    assert "111 in" in lost and "Nothing usable" in lost and "try again" in told
+    assert "222 in" in asked
+    assert main(["show", "talk", "--file", "runs.jsonl"]) == 0
+    labels = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
+    assert "Reply Decision You Objection Reply" in " ".join(labels)
 
 
 @pytest.mark.parametrize(
