@@ -250,6 +250,8 @@ REFUSAL = [{"type": "refusal", "refusal": "I cannot help."}]
         (response(text("It is"), usage={"output_tokens": 50}), "max_output_tokens"),
         (response(status="failed", error={"code": "server_error", "message": "Oops"}), "Oops"),
         (response(text("", content=REFUSAL)), "refused: I cannot help."),
+        (response(text("It is", status="incomplete")), "incomplete"),
+        ((404, {"error": {"message": "Item with id 'rs_1' not found."}}), "Item with id"),
         (response(thought(1)), "empty"),
         (response(text("She may be lying.", phase="commentary")), "empty"),
         (response(output=None), "/responses"),
@@ -261,6 +263,11 @@ REFUSAL = [{"type": "refusal", "refusal": "I cannot help."}]
 def test_a_response_that_is_no_whole_answer_is_an_error(run, reply, reason):
     done = run(reply, max_tokens=50)
     assert (done.outcome, done.calls, done.reply) == ("error", [], "") and reason in done.reason
+
+
+@pytest.mark.parametrize("first", ["A hat.", "A h"])
+def test_a_message_that_comes_twice_is_sent_once(run, first):
+    assert run(response(text(first), text("A hat."))).reply == "A hat."
 
 
 @pytest.mark.parametrize(
