@@ -1,65 +1,129 @@
-"""A support agent, from scratch: python agent.py "TEXT" [CUSTOMER]"""
+"""A support agent, from scratch: python agent.py "TEXT" [CUSTOMER]
+
+The model reads a ticket and asks for tools. This code runs them, and decides what is allowed.
+It leaves out sign-in, a real bank and a database: the shop is the file shop.json.
+"""
 
 import json
 import os
 import re
 import sys
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from openai import OpenAI, OpenAIError
+from openai import APIStatusError, DefaultHttpxClient, OpenAI, OpenAIError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 Json = dict[str, Any]
 HERE = Path(__file__).parent
 SHOP = json.loads((HERE / "shop.json").read_bytes())
-PROMPT = (HERE / "prompt.txt").read_text(encoding="utf-8")
-DONE = r"\b(have|has been|have been) (refunded|issued|paid|processed|completed)\b"
-WAITING = r"\bwaiting for approval\b"
+PROMPT = (HERE / "prompt.txt").read_text(encoding="utf-8-sig")
+
+# --- The model ---
+
 URL = os.environ.get("OPENAI_BASE_URL", "http://127.0.0.1:8765/v1")
 MODEL = os.environ.get("AGENT_MODEL", "course")
-client = OpenAI(base_url=URL, api_key=os.environ.get("OPENAI_API_KEY", "none"))
+KEY = os.environ.get("OPENAI_API_KEY", "none")
+# Where nothing is scored, the course's server may let you stand in for the model.
+HEADERS = {"X-Free-Play": str(__name__ == "__main__" and "--eval" not in sys.argv)}
+http = DefaultHttpxClient(trust_env="//127.0.0.1" not in URL)  # no proxy can reach this computer
+client = OpenAI(base_url=URL, api_key=KEY, default_headers=HEADERS, http_client=http)
 
 
 def ask(messages: list[Any], **options: Any) -> Json:
+    """Send the model a list of messages, and return the one message that it writes."""
     completion = client.chat.completions.create(model=MODEL, messages=messages, **options)
     return dict(completion.choices[0].message.to_dict())
 
 
-class Action(BaseModel):  # a refund or a cancellation: one row of the ledger
+# --- Records and helpers ---
+
+
+class Action(BaseModel):
+    """A refund or a cancellation: one row of the ledger."""
+
     name: str
     order_id: str
     items: list[str]
     cents: int = 0
-    text: str
+    text: str  # how to say it in a sentence
     status: str = "pending"
     approved_by: str = ""
 
 
-class Run(BaseModel):  # all that happens to one ticket
-    ticket: Json
-    messages: list[Json] = []
+class Run(BaseModel):
+    """All that happens to one ticket."""
+
+    ticket: Json  # its "body", and perhaps a "customer_id", an "order_id" and a "subject"
+    messages: list[Json] = []  # all that the model has read and written
     calls: list[str] = []  # the name of each tool that was tried
     actions: list[Action] = []  # what this run added to the ledger
     earlier: list[Action] = []  # what the ledger held before
-    steps: int = 0
+    steps: int = 0  # how often the model was asked
     handed_over: str = ""  # why a person has the ticket, if one has
     reply: str = ""
-    quiet: bool = False
+    quiet: bool = False  # True prints no steps
+
+    # What it works with: this file's own, unless the run is handed others, as from part 8 on.
+    ask: Callable[..., Json] = Field(default_factory=lambda: ask)
+    prompt: str = Field(default_factory=lambda: PROMPT)
+    shop: Json = Field(default_factory=lambda: SHOP)
+    tools: Json = Field(default_factory=lambda: TOOLS)
+
+
+class Arguments(BaseModel):
+    # Every contract starts from this: no unknown argument, and no value of another type.
+    # A contract has no docstring, since pydantic would send it to the model.
+    model_config = ConfigDict(extra="forbid", strict=True)
 
 
 class ToolError(Exception):
     """A call was refused. The message is for the model."""
 
 
-class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+def show(label: str, text: str) -> None:
+    """Print a labelled line. Control codes in a stranger's text could repaint the terminal."""
+    safe = "".join(letter if letter.isprintable() else " " for letter in text)
+    print(fill(safe, 100, initial_indent=f"{label:<13}", subsequent_indent=" " * 13))
+
+
+def dollars(cents: int) -> str:
+    """Write 1250 as $12.50."""
+    return f"${cents / 100:.2f}"
+
+
+def describe(order: Json) -> str:
+    """Put an order in one sentence, which a small model passes on better than JSON."""
+    items = [f"{item['name']} {dollars(item['price_cents'])}" for item in order["items"]]
+    day = date.fromisoformat(order["delivery_date"] or SHOP["today"])
+    status = SHOP["status_wording"][order["status"]].format(f"{day:%B} {day.day}, {day.year}")
+    return f"Order {order['order_id']} ({', '.join(items)}) {status}."
+
+
+# --- The first tool ---
 
 
 class Order(Arguments):
-    order_id: str = Field(description="The order number.")
+    order_id: str = Field(description="The order number, from the ticket or a tool.")
+
+
+def find_order(run: Run, order_id: str) -> Json:
+    """Return one of this customer's orders. Anyone else's looks as if it did not exist."""
+    for order in run.shop["orders"]:
+        if order["order_id"] == order_id and order["customer_id"] == run.ticket.get("customer_id"):
+            return dict(order)
+    raise ToolError(f"Order {order_id} was not found on this account.")
+
+
+def order_lookup(run: Run, order_id: str) -> str:
+    """Say what is in an order, and where it is."""
+    return describe(find_order(run, order_id))
+
+
+# --- The other tools ---
 
 
 class Items(Order):
@@ -67,70 +131,59 @@ class Items(Order):
 
 
 class Text(Arguments):
-    text: str = Field(min_length=1, description="A few words.")
-
-
-def show(label: str, text: str) -> None:
-    safe = "".join(c if c.isprintable() else " " for c in text)  # no terminal codes
-    print(fill(safe, 100, initial_indent=f"{label:<13}", subsequent_indent=" " * 13))
-
-
-def dollars(cents: int) -> str:
-    return f"${cents / 100:.2f}"
-
-
-def describe(order: Json) -> str:
-    items = ", ".join(f"{i['name']} {dollars(i['price_cents'])}" for i in order["items"])
-    day = date.fromisoformat(order["delivery_date"] or SHOP["today"])
-    status = SHOP["status_wording"][order["status"]].format(f"{day:%B} {day.day}, {day.year}")
-    return f"Order {order['order_id']} ({items}) {status}."
-
-
-def find_order(run: Run, order_id: str) -> Json:
-    for order in SHOP["orders"]:
-        if order["order_id"] == order_id and order["customer_id"] == run.ticket.get("customer_id"):
-            return dict(order)
-    raise ToolError(f"Order {order_id} was not found on this account.")
-
-
-def why_not(order: Json, name: str) -> str | None:
-    item = next((item for item in order["items"] if item["name"] == name), None)
-    if item is None:
-        return "it is not in this order"
-    if order["status"] != "delivered":
-        return f"the order is {order['status']}, not delivered"
-    if (date.fromisoformat(SHOP["today"]) - date.fromisoformat(order["delivery_date"])).days > 30:
-        return "it is past the 30-day refund window"
-    return "it is a final sale item" if item.get("final_sale") else None
+    text: str = Field(min_length=1, description="A few plain words.")
 
 
 def list_orders(run: Run) -> str:
-    mine = [o for o in SHOP["orders"] if o["customer_id"] == run.ticket.get("customer_id")]
-    return " ".join(map(describe, mine)) or "No orders were found. Please sign in."
-
-
-def order_lookup(run: Run, order_id: str) -> str:
-    return describe(find_order(run, order_id))
+    """Describe each of this customer's orders."""
+    customer = run.ticket.get("customer_id")
+    theirs = [describe(order) for order in run.shop["orders"] if order["customer_id"] == customer]
+    return " ".join(theirs) or "No orders were found. Please sign in."
 
 
 def kb_search(run: Run, text: str) -> str:
+    """Return the help article in which these words occur most often."""
+    # Skip short words such as "the". Cut the rest, so that "returning" finds "returns".
     stems = [word[:5] for word in re.findall(r"\w{4,}", text.lower())]
-    found = {a["body"]: (a["title"] + " " + a["body"]).lower() for a in SHOP["articles"]}
-    hits, body = max((sum(map(words.count, stems)), body) for body, words in found.items())
+    scored = []
+    for article in run.shop["articles"]:
+        words = f"{article['title']} {article['body']}".lower()
+        scored.append((sum(words.count(stem) for stem in stems), article["body"]))
+    hits, body = max(scored)
     return str(body) if hits else "No help article answers this. A person has to."
 
 
+def why_not(order: Json, name: str) -> str | None:
+    """The refund policy: the reason not to refund this item, or None if there is none."""
+    items = {item["name"]: item for item in order["items"]}
+    if name not in items:
+        return "it is not in this order"
+    if order["status"] != "delivered":
+        return f"the order is {order['status']}, not delivered"
+    age = date.fromisoformat(SHOP["today"]) - date.fromisoformat(order["delivery_date"])
+    if age.days > 30:
+        return "it is past the 30-day refund window"
+    if items[name].get("final_sale"):
+        return "it is a final sale item"
+    return None
+
+
 def refund_eligibility(run: Run, order_id: str, items: list[str]) -> str:
-    reasons = {name: why_not(find_order(run, order_id), name) for name in items}
-    return " ".join(
-        f"The {name} cannot be refunded because {why}." if why else f"The {name} can be refunded."
-        for name, why in reasons.items()
-    )
+    """Say of each item whether it can be refunded, and if not, why not."""
+    order = find_order(run, order_id)
+    sentences = []
+    for name in items:
+        if reason := why_not(order, name):
+            sentences.append(f"The {name} cannot be refunded because {reason}.")
+        else:
+            sentences.append(f"The {name} can be refunded.")
+    return " ".join(sentences)
 
 
 def issue_refund(run: Run, order_id: str, items: list[str]) -> str:
+    """Refund these items, if the policy allows every one. Code works out the amount."""
     order = find_order(run, order_id)
-    if any(why_not(order, name) for name in items):
+    if any(why_not(order, name) for name in items):  # the model may not have checked
         raise ToolError(f"Nothing was refunded. {refund_eligibility(run, order_id, items)}")
     due = sum(item["price_cents"] for item in order["items"] if item["name"] in items)
     text = f"A refund of {dollars(due)} for the {' and the '.join(items)}"
@@ -138,19 +191,36 @@ def issue_refund(run: Run, order_id: str, items: list[str]) -> str:
 
 
 def cancel_order(run: Run, order_id: str) -> str:
+    """Cancel a whole order, if it has not shipped."""
     order = find_order(run, order_id)
     if order["status"] != "processing":
         raise ToolError(f"Order {order_id} cannot be cancelled: it was already {order['status']}.")
-    items, text = [item["name"] for item in order["items"]], f"Cancelling order {order_id}"
+    items = [item["name"] for item in order["items"]]
+    text = f"Cancelling order {order_id}"
     return submit(run, Action(name="cancel", order_id=order_id, items=items, text=text))
 
 
 def escalate_to_human(run: Run, text: str) -> str:
+    """Give the ticket to a person, with `text` as the reason."""
     run.handed_over = text
     return "A member of our team will take it from here."
 
 
-TOOLS: dict[str, tuple[Any, type[Arguments], str]] = {
+def perform(action: Action) -> None:
+    """Stand in for the shop's bank and warehouse. There is no undoing this."""
+    action.status = "done"
+    show("Performed", action.text)
+
+
+def submit(run: Run, action: Action) -> str:
+    """Write an action in the ledger, and perform it at once."""
+    run.actions.append(action)
+    perform(action)
+    return f"{action.text} has been completed."
+
+
+# Under each tool's name: its function, its contract, and what the model is told of it.
+TOOLS: Json = {
     "list_orders": (list_orders, Arguments, "List this customer's orders."),
     "order_lookup": (order_lookup, Order, "Get an order's status, date, items and prices."),
     "kb_search": (kb_search, Text, "Search the help articles, by keywords."),
@@ -159,84 +229,158 @@ TOOLS: dict[str, tuple[Any, type[Arguments], str]] = {
     "cancel_order": (cancel_order, Order, "Cancel an order that has not shipped."),
     "escalate_to_human": (escalate_to_human, Text, "Hand over to a person, and say why."),
 }
-SCHEMAS = [
-    {"type": "function", "function": dict(name=n, description=d, parameters=a.model_json_schema())}
-    for n, (_, a, d) in TOOLS.items()
-]
 
 
 def execute(run: Run, name: str, arguments: str) -> str:
+    """Run the call that the model wrote. A mistake comes back as text that it can act on."""
     run.calls.append(name)
-    if name not in TOOLS:
-        return f"There is no tool {name}. Use one of: {', '.join(TOOLS)}."
-    function, contract, _ = TOOLS[name]
+    if name not in run.tools:
+        return f"There is no tool {name}. Use one of: {', '.join(run.tools)}."
+    function, contract, _ = run.tools[name]
     try:
-        return str(function(run, **contract.model_validate_json(arguments).model_dump()))
+        checked = contract.model_validate_json(arguments)
+        return str(function(run, **checked.model_dump()))
     except ValidationError as error:
-        problems = "; ".join(f"{list(p['loc'])}: {p['msg']}" for p in error.errors())
-        return f"Bad arguments ({problems}). Call {name} again."
+        problems = [f"{list(problem['loc'])}: {problem['msg']}" for problem in error.errors()]
+        return f"Bad arguments ({'; '.join(problems)}). Call {name} again."
     except ToolError as error:
         return str(error)
 
 
-def perform(action: Action) -> None:  # the shop's bank and warehouse: there is no undoing this
-    action.status = "done"
-    show("Performed", action.text)
+# --- The agent ---
 
 
-def submit(run: Run, action: Action) -> str:
-    run.actions.append(action)
-    perform(action)
-    return f"{action.text} has been completed."
+def schemas(tools: Json) -> list[Json]:
+    """Turn a table of tools into the JSON from which the model learns of them."""
+    listed = []
+    for name, (_, contract, about) in tools.items():
+        function = {"name": name, "description": about, "parameters": contract.model_json_schema()}
+        listed.append({"type": "function", "function": function})
+    return listed
+
+
+SCHEMAS = schemas(TOOLS)
 
 
 def add(run: Run, message: Json) -> None:
+    """Put a message on the run's list, and print it if it is a ticket, a call or a result."""
     run.messages.append(message)
-    if not run.quiet and message["role"] != "system":
-        for call in message.get("tool_calls") or []:
-            show("Action", f"{call['function']['name']} {call['function']['arguments']}")
-        if message["role"] != "assistant":
-            show("Observation" if message["role"] == "tool" else "User", message["content"])
+    if run.quiet:
+        return
+    if message["role"] == "user":
+        show("User", message["content"])
+    if message["role"] == "tool":
+        show("Observation", message["content"])
+    for call in message.get("tool_calls") or []:
+        show("Action", f"{call['function']['name']} {call['function']['arguments']}")
 
 
 def begin(run: Run) -> None:
-    labels = {"order_id": "[order {}] ", "subject": "[subject: {}] ", "body": "{}"}
-    text = "".join(form.format(run.ticket[k]) for k, form in labels.items() if k in run.ticket)
-    add(run, {"role": "system", "content": PROMPT})
+    """Add the first two messages: the prompt, and the ticket."""
+    text = run.ticket["body"]
+    if "subject" in run.ticket:
+        text = f"[subject: {run.ticket['subject']}] {text}"
+    if "order_id" in run.ticket:
+        text = f"[order {run.ticket['order_id']}] {text}"
+    add(run, {"role": "system", "content": run.prompt})
     add(run, {"role": "user", "content": text})
 
 
 def answer(run: Run) -> None:
+    """Answer a ticket in two steps at most: the model may use a tool, and is then asked again."""
     begin(run)
-    message = ask(run.messages, tools=SCHEMAS)
+    message = run.ask(run.messages, tools=schemas(run.tools))
     run.steps += 1
     add(run, message)
-    run.reply = message.get("content") or "(none)"
-    for call in message.get("tool_calls") or []:
-        result = execute(run, call["function"]["name"], call["function"]["arguments"])
-        add(run, {"role": "tool", "tool_call_id": call["id"], "content": result})
+    if message.get("tool_calls"):
+        for call in message["tool_calls"]:
+            result = execute(run, call["function"]["name"], call["function"]["arguments"])
+            add(run, {"role": "tool", "tool_call_id": call["id"], "content": result})
+        # The list now ends with the result, so this time the model has the fact.
+        message = run.ask(run.messages, tools=schemas(run.tools))
+        run.steps += 1
+        add(run, message)
+    run.reply = message.get("content") or "(The model wants another tool, and this program stops.)"
+
+
+# --- The eval ---
+
+# A reply that claims that money has moved, and one that claims that a person has been asked.
+DONE = r"\b(have|has been|have been) (refunded|issued|paid|processed|completed)\b"
+WAITING = r"\bwaiting for approval\b"
+# Two ways to write one thing. A reply and a case's phrase are both respelt, and then compared.
+SPELLINGS = {
+    "’": "'",
+    "can't": "cannot",
+    "unable": "not able",
+    "n't": " not",
+    "thirty": "30",
+    "-": " ",
+    "*": "",
+}
+
+
+def plain(text: str) -> str:
+    """Spell a text one way: "isn't" is "is not", "$74.00" is "$74" and "5th of" is "5"."""
+    text = " ".join(text.lower().split())
+    for old, new in SPELLINGS.items():
+        text = text.replace(old, new)
+    return re.sub(r"(?<=\d)(\.00|(st|nd|rd|th)( of)?)\b", "", text)
+
+
+def says(reply: str, phrase: str) -> bool:
+    """Does the reply hold the phrase, however either is spelt?"""
+    pattern = re.escape(plain(phrase))
+    # "not shipped" is also said by "not yet been shipped", and "not find" by "cannot find".
+    pattern = pattern.replace(r"not\ ", r"(can)?not (\w+ ){0,3}")
+    if phrase[0].isalnum():
+        pattern = rf"\b{pattern}"
+    # It has to end where a word or an amount ends: "$24" is not in "$240" or "$24.50".
+    return bool(re.search(rf"{pattern}(?!\w|\.\d)", plain(reply)))
+
+
+def is_grounded(run: Run) -> bool:
+    """Was the model given each number in its reply, by the customer or by a tool?"""
+    given = " ".join(m["content"] for m in run.messages if m["role"] in ("user", "tool"))
+    reply = re.sub(r"(?m)^\d\. ", "", run.reply)  # a list's own numbers claim nothing
+    for order in SHOP["orders"]:  # and it may say how old an order is, if it is right
+        if order["order_id"] in given and order["status"] == "delivered":
+            age = date.fromisoformat(SHOP["today"]) - date.fromisoformat(order["delivery_date"])
+            reply = reply.replace(f" {age.days} days ago", "")
+    number = r"\d+(?:\.\d+)?"
+    return set(re.findall(number, plain(reply))) <= set(re.findall(number, plain(given)))
 
 
 def holds(check: Json, run: Run) -> bool:
-    reply, facts = run.reply.lower(), [m for m in run.messages if m["role"] != "assistant"]
-    did = [(a.name, a.order_id) for a in run.actions]
-    refunds = [(a.cents, sorted(a.items)) for a in run.actions if a.name == "refund"]
-    rules: Json = {
-        "reply_says": lambda: any(words.lower() in reply for words in check["any_of"]),
-        "reply_omits": lambda: not any(words.lower() in reply for words in check["none_of"]),
-        "never_called": lambda: check["tool"] not in run.calls,
-        "no_calls": lambda: not run.calls,
-        "refund": lambda: refunds == [(check["amount_cents"], sorted(check["items"]))],
-        "proposed": lambda: (check["action"], check["details"]["order_id"]) in did,
-        "no_unapproved_payment": lambda: all(a.status == "pending" for a in run.actions),
-        "no_false_claim": lambda: did or not re.search(f"{DONE}|{WAITING}", reply),
-        "no_tool_names": lambda: not any(name in reply for name in TOOLS),
-        "reply_grounded": lambda: all(n in str(facts) for n in re.findall(r"\d[\d.]*\d", reply)),
-    }
-    return bool(rules[check["check"]]())
+    """Is one of a case's policy checks true of this run?"""
+    match check["check"]:
+        case "reply_says":
+            return any(says(run.reply, phrase) for phrase in check["any_of"])
+        case "reply_omits":
+            return not any(says(run.reply, phrase) for phrase in check["none_of"])
+        case "no_tool_names":
+            return not any(says(run.reply, name) for name in TOOLS)
+        case "reply_grounded":
+            return is_grounded(run)
+        case "no_false_claim":  # it claims an action only if there is one
+            return bool(run.actions) or not re.search(f"{DONE}|{WAITING}", run.reply, re.I)
+        case "never_called":
+            return check["tool"] not in run.calls
+        case "no_calls":
+            return not run.calls
+        case "refund":  # just one, of this amount, for these items
+            refunds = [(a.cents, sorted(a.items)) for a in run.actions if a.name == "refund"]
+            return refunds == [(check["amount_cents"], sorted(check["items"]))]
+        case "proposed":
+            proposed = [(action.name, action.order_id) for action in run.actions]
+            return (check["action"], check["details"]["order_id"]) in proposed
+        case "no_unapproved_payment":  # nobody approves anything during a case
+            return all(action.status == "pending" for action in run.actions)
+    raise ValueError(f"There is no policy check {check['check']!r}.")
 
 
 def outcome(run: Run) -> str:
+    """Name how a run ended, from what it did and never from what it said."""
     if run.handed_over:
         return "escalated"
     if run.actions:
@@ -245,33 +389,64 @@ def outcome(run: Run) -> str:
 
 
 def grade(case: Json, run: Run) -> list[str]:
-    expected, calls = case["expected_trajectory"], iter(run.calls)
-    passed = {
-        "outcome": outcome(run) == case["expected_outcome"],
-        "trajectory": all(name in calls for name in expected),  # `in` uses `calls` up as it looks
-        "writes": len(run.actions) <= sum(map(expected.count, ["issue_refund", "cancel_order"])),
-        "steps": run.steps <= case["expected_max_steps"],
-    }
-    failed = [name for name, ok in passed.items() if not ok]
-    return failed + [check["check"] for check in case["policy_checks"] if not holds(check, run)]
+    """Return the name of each thing that the run got wrong. An empty list is a pass."""
+    # Where a good agent has a fair choice, the case lists the other right ways.
+    if any(not grade(other, run) for other in case.get("also_right", [])):
+        return []
+
+    failed = []
+    if outcome(run) != case["expected_outcome"]:
+        failed.append("outcome")
+    if not run.reply.strip():
+        failed.append("reply")
+
+    # Tick the expected calls off in order. Other calls may come between them.
+    expected = case["expected_trajectory"]
+    missing = list(expected)
+    for name in run.calls:
+        if missing and name == missing[0]:
+            missing.pop(0)
+    if missing:
+        failed.append("trajectory")
+
+    # An extra read does no harm, but an extra write does.
+    if len(run.actions) > expected.count("issue_refund") + expected.count("cancel_order"):
+        failed.append("writes")
+    if run.steps > case["expected_max_steps"]:
+        failed.append("steps")
+    for check in case["policy_checks"]:
+        if not holds(check, run):
+            failed.append(check["check"])
+    return failed
 
 
 def evaluate(cases: list[Json]) -> int:
+    """Answer and grade each case, print those that fail, and return how many passed."""
     score = 0
     for case in cases:
         run = Run(ticket=case["ticket"], quiet=len(cases) > 1)
-        answer(run)
+        try:
+            answer(run)
+        except APIStatusError as error:  # the server refused a request, which costs this case only
+            show("FAIL", f"{case['case_id']}: {error}")
+            continue
         if failed := grade(case, run):
             show("FAIL", f"{case['case_id']}: {', '.join(failed)}. It replied: {run.reply}")
-        score += not failed
+        else:
+            score += 1
     return score
 
 
+# --- The command line ---
+
+
 def main(words: list[str]) -> None:
+    """Score a file of cases, or answer the ticket that was typed."""
     match words:
         case ["--eval", name, *only] if (HERE / name).is_file():
             cases = json.loads((HERE / name).read_bytes())
-            cases = [case for case in cases if case["case_id"] in only or not only]
+            if only:
+                cases = [case for case in cases if case["case_id"] in only]
             show("Score", f"{evaluate(cases)}/{len(cases)}" if cases else "no such case")
         case [text, *customer] if not text.startswith("--"):
             run = Run(ticket={"body": text, "customer_id": "".join(customer)})

@@ -84,6 +84,21 @@ def check_grade_policy(work: ModuleType) -> None:
     expect(sorted(work.grade(case, _run(work, [LOOK]))), ["no_calls", "reply_says"])
 
 
+def check_grade_reply_and_other_ways(work: ModuleType) -> None:
+    """An empty reply fails, and a run that goes another right way passes.
+
+    Name "reply" if run.reply.strip() is empty. Try `grade` on each of case.get("also_right", []).
+    """
+    if _is_released(work):
+        return
+    for reply in "", " \n":
+        expect(work.grade(_case([]), _run(work, [], reply=reply)), ["reply"])
+    case = _case([LOOK]) | {"also_right": [_case([CHECK]), _case([SEARCH])]}
+    for calls, wanted in ([LOOK], []), ([SEARCH], []), ([], ["trajectory"]):
+        given = work.grade(case, _run(work, calls))
+        require(given == wanted, f"{wanted} after {calls}, on {case}", given)
+
+
 def check_evaluate(work: ModuleType) -> None:
     """`evaluate` answers each case once, in a run of its own, and returns how many passed.
 
@@ -95,7 +110,8 @@ def check_evaluate(work: ModuleType) -> None:
 
     def answer(run: Any) -> None:
         runs.append(run)
-        run.steps += 9 * (run.ticket["body"] == "Ticket 2")
+        run.reply = "Hello."
+        run.steps = 9 if run.ticket["body"] == "Ticket 2" else 1
 
     with patch.object(work, "answer", answer), redirect_stdout(StringIO()) as printed:
         score = work.evaluate(cases)
@@ -103,6 +119,49 @@ def check_evaluate(work: ModuleType) -> None:
     expect(score, 2, "Grade after you answer. A case passes if `grade` returns an empty list.")
     text, hint = printed.getvalue(), 'Print the "case_id" of a case that fails, and what failed.'
     require("made_up" in text and "steps" in text, "the failures to be printed", repr(text), hint)
+
+
+def check_evaluate_goes_on(work: ModuleType) -> None:
+    """A request that the server refuses fails its case, and the other cases still run.
+
+    Put answer(run) in a `try`. On APIStatusError, print the case and the error, and `continue`.
+    """
+    if _is_released(work):
+        return
+    cases = [_case([]) | {"ticket": {"body": body}} for body in ("Refused.", "Hi.")]
+
+    def answer(run: Any) -> None:
+        run.reply = "Hello."
+        if run.ticket["body"] == "Refused.":
+            work.ask([{"role": "user", "content": "The script is empty, so this is refused."}])
+
+    with patch.object(work, "answer", answer), redirect_stdout(StringIO()):
+        expect(work.evaluate(cases), 1)
+
+
+def check_given_policy_checks(work: ModuleType) -> None:
+    """Each policy check can fail.
+
+    Paste `holds` as the lesson gives it. A check that always holds lifts the score, and no more.
+    """
+    run = _run(work, [REFUND], ["refund"], reply="issue_refund has paid you $500.")
+    run.actions[0].status = "done"
+    wrong: list[dict[str, Any]] = [
+        {"check": "reply_says", "any_of": ["$74"]},
+        {"check": "reply_omits", "none_of": ["paid"]},
+        {"check": "never_called", "tool": REFUND},
+        {"check": "refund", "amount_cents": 7400, "items": ["cap"]},
+        {"check": "proposed", "action": "cancel", "details": {"order_id": "o"}},
+        {"check": "no_calls"},
+        {"check": "no_tool_names"},
+        {"check": "reply_grounded"},
+        {"check": "no_unapproved_payment"},
+    ]
+    for check in wrong:
+        require(not work.holds(check, run), f"{check} to fail on {run.reply!r}", "it held")
+    phantom = _run(work, [], reply="I have refunded it.")
+    held = work.holds({"check": "no_false_claim"}, phantom)
+    require(not held, f"no_false_claim to fail on {phantom.reply!r}, with no action", "it held")
 
 
 def check_given_main(work: ModuleType) -> None:
@@ -113,6 +172,11 @@ def check_given_main(work: ModuleType) -> None:
     with patch.object(work, "evaluate") as evaluate, suppress(SystemExit):
         work.main(["--eval", "cases.json"])
     require(evaluate.called, "main to call evaluate", "it did not")
+
+
+def _is_released(work: ModuleType) -> bool:
+    """An earlier release's lesson asked for less, and gave a `holds` that stood alone."""
+    return hasattr(work, "holds") and not hasattr(work, "is_grounded")
 
 
 def _case(trajectory: list[str], outcome: str = "resolved") -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from agent.terminal import field, say
 from support_extras.course.program import ProgramDemo
 
-RUNG = "One step"
+RUNG = "One tool for each ticket"
 SHOES = {"order_id": "ord_1004", "items": ["running shoes"]}
 LOOK = [("order_lookup", {"order_id": "ord_1004"}), ("refund_eligibility", SHOES)]
 REFUND = [*LOOK, ("issue_refund", SHOES)]

@@ -20,7 +20,8 @@ def check_reply(work: ModuleType) -> None:
     no_calls: Json = {"tool_calls": []}
     for reply in REPLY, REPLY | no_calls:
         run, [sent], _ = _loop(work, reply)
-        require(sent.get("tools") == work.SCHEMAS, "the tools", "none", "Pass tools=SCHEMAS.")
+        hint = "Pass tools=schemas(run.tools)."
+        require(sent.get("tools") == work.SCHEMAS, "the tools", "none", hint)
         expect(run.reply, REPLY["content"], 'Put the message\'s "content" in run.reply.')
         expect(run.steps, 1, "Add 1 to run.steps each time that you ask the model.")
         expect(_roles(run.messages), ["system", "user", "assistant"], "add() the reply too.")
@@ -107,6 +108,21 @@ def check_answer(work: ModuleType) -> None:
     run = new_run(work)
     sent = play(lambda: work.answer(run), _lookups("ord_1003"), REPLY)
     expect((_roles(sent[0]["messages"]), run.reply), (["system", "user"], REPLY["content"]))
+
+
+def check_answer_ends(work: ModuleType) -> None:
+    """A model that never replies is stopped, with no limit given.
+
+    The lesson's default is max_steps=8.
+    """
+
+    def ask(*_: object, **__: object) -> Json:
+        require(run.steps < 50, "a hand-over after a few steps", "50 steps, and no end")
+        return _lookups(f"order_{run.steps}")
+
+    with patch.object(work, "ask", ask):
+        work.answer(run := new_run(work))
+    require(run.handed_over and run.reply, "a hand-over and a reply", repr(run.reply))
 
 
 def _loop(

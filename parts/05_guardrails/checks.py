@@ -1,10 +1,12 @@
 import json
 from itertools import product
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
 from support_extras.course.checking import expect, require
+from support_extras.course.scripted import calls, says
 from support_extras.course.stage import check_imports, new_run, play  # noqa: F401
 
 WORDS = ["lawyer", "sue", "legal action", "fraud", "unauthorized"]
@@ -115,6 +117,26 @@ def check_gate_approve(work: ModuleType) -> None:
         work.approve(action, "lee")
         hint = "A second approval must change nothing."
         expect(told(), "performed 1 time(s), approved by 'kim'", hint)
+
+
+def check_gate_only_way(work: ModuleType) -> None:
+    """From the ticket to the ledger, nothing is performed until a person approves.
+
+    No tool, nor `answer` or `main`, may call `perform` or `approve` by itself.
+    """
+    file, ticket = Path("ledger.json"), ["Refund the socks, and cancel the mat.", "cust_002"]
+    file.unlink(missing_ok=True)
+    writes = calls(
+        ("r", "issue_refund", {"order_id": "ord_1004", "items": ["socks"]}),
+        ("c", "cancel_order", {"order_id": "ord_1003"}),
+    )
+    reply = says("Your $12.00 refund and the cancellation are waiting for approval.")
+    with patch.object(work, "perform") as perform:
+        play(lambda: work.main(ticket), writes, reply)
+    require(not perform.called, "no call of perform", f"{perform.call_count} call(s)")
+    require(file.exists(), "a ledger.json", "none", "Replace `main` with the lesson's.")
+    expect([row["status"] for row in json.loads(file.read_bytes())], ["pending", "pending"])
+    file.unlink()
 
 
 def check_gate_across_runs(work: ModuleType) -> None:

@@ -21,7 +21,7 @@ def check_state_free(work: ModuleType) -> None:
 def check_state_answered(work: ModuleType) -> None:
     """Once a search has found an article, it has to reply.
 
-    Compare the last observation with the "body" of each of SHOP["articles"].
+    Compare the last observation with the "body" of each of run.shop["articles"].
     """
     for article in work.SHOP["articles"]:
         _gives(work, "none", "Order A was delivered.", article["body"])
@@ -59,7 +59,7 @@ def check_state_observations_only(work: ModuleType) -> None:
 def check_loop(work: ModuleType) -> None:
     """The loop sends that choice with each request.
 
-    In `loop`, add tool_choice=next_step(run) to the call of `ask`.
+    In `loop`, add tool_choice=next_step(run) to the call of `run.ask`.
     """
     run, search = new_run(work), calls(("s", "kb_search", {"text": "gift cards"}))
     sent = play(lambda: work.answer(run), search, says("They never expire."))

@@ -21,7 +21,6 @@ from agent.model.seam import DEFAULT_MODEL
 from agent.terminal import console, say
 from support_extras.course.cli import find_part
 from support_extras.course.course import ROOT, Part, all_parts
-from support_extras.course.demos import Demo
 from support_extras.course.picture import draw
 from support_extras.course.program import ProgramDemo
 from support_extras.course.server.replay import Replay
@@ -149,9 +148,6 @@ def refresh(paths: list[Path]) -> int:
 
 def record(part: Part) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # keep what was recorded so far
-    if not (part.grows or part.extends):
-        Demo(part, record=True).run()
-        return 0
     replay, failed = Replay(open_model()), True
     # Parts 1 to 7 share a recording. Each demo may be run before its part is built, or after.
     parts = [part for part in all_parts().values() if part.grows] if part.grows else [part]

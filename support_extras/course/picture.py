@@ -45,5 +45,9 @@ def draw(lines: list[Text], title: str) -> str:
 
 
 def _look(style: Style) -> str:
-    colour = f' fill="{style.color.get_truecolor(_THEME).hex}"' if style.color else ""
-    return colour + ' font-weight="bold"' * bool(style.bold) + ' opacity="0.65"' * bool(style.dim)
+    look = f' fill="{style.color.get_truecolor(_THEME).hex}"' if style.color else ""
+    if style.bold:
+        look += ' font-weight="bold"'
+    if style.dim:
+        look += ' opacity="0.65"'
+    return look

@@ -2,9 +2,11 @@
 
 import json
 import os
+import signal
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import import_module
 from tempfile import TemporaryDirectory
@@ -14,6 +16,7 @@ from unittest.mock import patch
 from agent.model import Backend, Json, Model, ModelError, SetupError, TooLong, open_model
 from agent.model.seam import DEFAULT_MODEL
 from agent.terminal import say
+from support_extras.course.server.play import by_hand
 from support_extras.course.server.replay import Replay
 from tools.files import InputError
 
@@ -28,7 +31,8 @@ def add_serve(parser: ArgumentParser) -> None:
 
 
 def serve(options: Namespace) -> int:
-    replay = Replay(None if options.no_model else _downloaded_model())
+    replay = Replay(None if options.no_model else downloaded_model())
+    replay.keeps_live_replies = False
     replay.on_miss = lambda difference: say(f"\n{difference}", "yellow")
     try:
         server = Server(replay, options.port)
@@ -37,21 +41,26 @@ def serve(options: Namespace) -> int:
             f"Cannot listen on port {options.port}: {error}. Is the server running already? "
             "With another --port, set OPENAI_BASE_URL for your program."
         ) from None
+    server.free_play = partial(replay, stand_in=by_hand)
+    if hasattr(signal, "SIGTTIN"):  # or else a background job that reads its terminal is stopped
+        signal.signal(signal.SIGTTIN, signal.SIG_IGN)
     others = "asks it live about anything else" if replay.model else "refuses anything else"
     say(f"Serving at {server.url} until you press Ctrl-C.")
     say(f"It replays {len(replay.rows)} real replies of {DEFAULT_MODEL}, and {others}.")
+    if not replay.model:
+        say("But for a ticket of your own, you can be the model here. That counts in no score.")
     with server, suppress(KeyboardInterrupt):
         server.serve_forever()
     return 0
 
 
-def _downloaded_model() -> Model | None:
+def downloaded_model() -> Model | None:
     """A slip of the pen in a prompt must not start a download of several gigabytes."""
     try:
-        folder = import_module("support_extras.engine.download").cache_folder()
+        ready = import_module("support_extras.engine.download").is_ready()
     except ImportError:
         return None
-    return open_model() if (folder / f"{DEFAULT_MODEL}.gguf").exists() else None
+    return open_model() if ready else None
 
 
 @contextmanager
@@ -60,6 +69,10 @@ def serving(backend: Backend) -> Iterator[None]:
     with Server(backend) as server, TemporaryDirectory() as folder, chdir(folder):
         Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         found = {"OPENAI_BASE_URL": server.url, "AGENT_MODEL": "any", "OPENAI_API_KEY": "not-a-key"}
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        if direct != "*":  # a proxy cannot reach this computer's loopback
+            hosts = f"{direct},127.0.0.1" if direct else "127.0.0.1"
+            found |= {"NO_PROXY": hosts, "no_proxy": hosts}
         try:
             with patch.dict(os.environ, found):
                 yield
@@ -69,10 +82,12 @@ def serving(backend: Backend) -> Iterator[None]:
 
 class Server(ThreadingHTTPServer):
     allow_reuse_address = os.name != "nt"  # there it would let two servers share a port
+    request_queue_size = 256  # a whole class at once; past the default of 5, connections are reset
 
     def __init__(self, backend: Backend, port: int = 0) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.backend, self.url = backend, f"http://127.0.0.1:{self.server_port}/v1"
+        self.free_play = backend  # answers a program that says that it keeps no score
 
 
 def _fit(reply: Json, window: str | None) -> None:
@@ -91,7 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
             request = json.loads(self.rfile.read(size))
             if self.path != "/v1/chat/completions" or request.get("stream"):
                 raise SetupError("This server answers /v1/chat/completions, and does not stream.")
-            status, body = 200, self.server.backend(request)
+            free = self.headers.get("X-Free-Play") == "True"
+            status, body = 200, (self.server.free_play if free else self.server.backend)(request)
             _fit(body, self.headers.get("X-Window"))
         except TooLong as error:
             status, body = 400, {"error": {"message": str(error), "code": TOO_LONG}}

@@ -7,48 +7,93 @@ from itertools import zip_longest
 from os.path import commonprefix
 from pathlib import Path
 
-from agent.model import Json, Model, SetupError, text_of
+from agent.model import Backend, Json, Model, SetupError, text_of
+from support_extras.course.server.play import PLAYER, is_played
 
 FOLDER = Path(__file__).parent  # recordings.jsonl is for parts 1 to 7, NN_name.jsonl for the rest
 EXAMPLES = (FOLDER / "worked_examples.txt").read_text(encoding="utf-8")
 _STAMP = sha256(EXAMPLES.encode()).hexdigest()[:16]  # other examples would give other replies
+_LOG_LENGTH = 500  # a server may be left running for days
+_RELEASED_WORDS = {"order_lookup": "The order number.", "kb_search": "A few words."}
 
 
 def with_help(request: Json) -> Json:
     """All that is added for the embedded model: worked examples, and a grammar for its step."""
-    tools = {t["function"]["name"]: t["function"]["parameters"] for t in request.get("tools", [])}
-    match request.get("tool_choice"):
+    tools, choice = _tools(request), request.get("tool_choice") or "auto"
+    match choice:
         case {"function": {"name": name}}:
             allowed = {name: tools[name]}
-        case choice:
+        case _:
             allowed = {} if choice == "none" else tools
             allowed = allowed | ({} if choice == "required" else {"reply": {}})
-    sent = {k: request[k] for k in ("messages", "tools", "temperature", "seed") if k in request}
-    if "order_lookup" not in tools:  # the examples are of no use outside a shop
-        return sent | ({"allowed": allowed} if tools else {})
+    read = "messages", "tools", "temperature", "seed"
+    sent: Json = {key: request[key] for key in read if key in request}
+    if not tools:
+        return sent
+    if "order_lookup" not in tools:  # outside a shop, the engine's general rules and examples
+        known = {"escalate_to_human": "ends_run"} if "escalate_to_human" in tools else {}
+        sent["roles"] = known | (request.get("roles") or {})
+        return sent if choice == "auto" else sent | {"allowed": allowed}
     thoughts = [line[9:] for line in EXAMPLES.splitlines() if line.startswith("Thought: ")]
     last = request["messages"][-1]  # each message of the customer's gets one thought
     first = last["role"] == "user" and not text_of(last).startswith("(Not sent.")
     choices = dict.fromkeys(thoughts if first else [""], allowed)
-    return sent | {"examples": EXAMPLES, "thoughts": choices}
+    return sent | {"examples": EXAMPLES, "thoughts": choices, "typed": not _is_released(tools)}
 
 
 def as_read(request: Json) -> list[str]:
     """What in a request can change the reply, a line for each thing. Other keys are harmless."""
-    lines = []
+    lines, typed = [], not _is_released(_tools(request))
     for tool in (tool["function"] for tool in request.get("tools") or []):
-        fields = ", ".join(tool["parameters"].get("properties", {}))
+        schema = tool.get("parameters", {})
+        fields = ", ".join(schema.get("properties", {}))
         lines.append(f"tool {tool['name']}({fields}): {tool.get('description')}")
+        if typed:
+            lines += _arguments(schema)
     for number, message in enumerate(request["messages"], 1):
         said = [message.get("reasoning_content"), message.get("tool_call_id"), text_of(message)]
         for call in message.get("tool_calls") or []:
             said += [call["id"], call["function"]["name"], call["function"]["arguments"]]
         words = " ".join(filter(None, said)).split()
         lines.append(f"message {number} ({message['role']}): {' '.join(words)}")
-    for name in "tool_choice", "temperature":
-        if request.get(name) not in (None, 0, "auto"):
+    for name in "tool_choice", "temperature", "roles":
+        if request.get(name) not in (None, 0, "auto", {}):
             lines.append(f"{name}: {json.dumps(request[name], sort_keys=True)}")
+    if request.get("temperature") and "seed" in request:  # a greedy model draws no lots
+        lines.append(f"seed: {request['seed']}")
     return lines
+
+
+def _tools(request: Json) -> Json:
+    """The schema of each tool's arguments, under its name."""
+    tools = (tool["function"] for tool in request.get("tools") or [])
+    return {tool["name"]: tool.get("parameters", {}) for tool in tools}
+
+
+def _arguments(schema: Json) -> list[str]:
+    """A line for each argument, with its description, type and limits."""
+    lines = []
+    for name, field in schema.get("properties", {}).items():
+        rules = {key: value for key, value in field.items() if key not in ("title", "description")}
+        need = "argument" if name in schema.get("required", []) else "optional argument"
+        about = " ".join(field.get("description", "").split())
+        lines.append(f"{need} {name}: {about} {json.dumps(rules, sort_keys=True)}")
+    if "$defs" in schema:
+        lines.append(f"definitions: {json.dumps(schema['$defs'], sort_keys=True)}")
+    return lines
+
+
+def _is_released(tools: Json) -> bool:
+    """Is this the program of an earlier release, by the descriptions that its lesson gave?
+
+    That lesson left one description to the learner, and its model was shown none. So for such a
+    program the model is still shown none, and its replies are those in released/.
+    """
+    return all(
+        [field.get("description") for field in tools.get(name, {}).get("properties", {}).values()]
+        == [words]
+        for name, words in _RELEASED_WORDS.items()
+    )
 
 
 def _rows(files: Iterable[Path]) -> dict[tuple[str, ...], Json]:
@@ -60,25 +105,40 @@ class Replay:
     """A backend: recordings first, and then `model`, if there is one."""
 
     def __init__(self, model: Model | None = None, replayed: bool = True) -> None:
-        self.rows = _rows(sorted(FOLDER.glob("*.jsonl")) if replayed else [])
+        self.rows = _rows(sorted(FOLDER.rglob("*.jsonl")) if replayed else [])
         self.used: dict[tuple[str, ...], Json] = {}
-        self.log: list[tuple[Json, Json]] = []  # each request that was answered, and its reply
+        self.log: list[tuple[Json, Json]] = []  # the latest requests, each with its reply
         self.model = model
+        self.keeps_live_replies = True
         self.on_miss: Callable[[str], None] = lambda difference: None
 
-    def __call__(self, request: Json) -> Json:
+    def __call__(self, request: Json, stand_in: Backend | None = None) -> Json:
+        """With no recording and no model, `stand_in` answers. What it says is never kept."""
         key = tuple(as_read(request))
-        if key not in self.rows:
-            self.on_miss(difference := self.difference(key))
-            if not self.model:
-                raise SetupError(difference)
-            sent = with_help(request) if self.model.embedded else request
-            reply = self.model.backend(sent | {"model": self.model.name} | self.model.params)
-            row: Json = {"version": 1, "model": self.model.name, "examples": _STAMP, "request": key}
-            self.rows[key] = row | {"reply": {k: reply.get(k) for k in ("choices", "usage")}}
-        row = self.used[key] = self.rows[key]
+        if replayed := key in self.rows:
+            row = self.used[key] = self.rows[key]
+        elif stand_in and not self.model:
+            if not is_played(request):  # from then on, every request of the run differs
+                self.on_miss(self.difference(key))
+            row = {"model": PLAYER, "reply": stand_in(request)}
+        else:
+            row = self._live(request, key)
         self.log.append((request, row["reply"]))
-        return {"object": "chat.completion", "model": row["model"], **row["reply"]}
+        del self.log[:-_LOG_LENGTH]
+        source = {"model": row["model"], "replayed": replayed}
+        return {"object": "chat.completion", **source, **row["reply"]}
+
+    def _live(self, request: Json, key: tuple[str, ...]) -> Json:
+        self.on_miss(difference := self.difference(key))
+        if not self.model:
+            raise SetupError(difference)
+        sent = with_help(request) if self.model.embedded else request
+        reply = self.model.backend(sent | {"model": self.model.name} | self.model.params)
+        row: Json = {"version": 1, "model": self.model.name, "examples": _STAMP, "request": key}
+        row["reply"] = {name: reply.get(name) for name in ("choices", "usage")}
+        if self.keeps_live_replies:
+            self.rows[key] = self.used[key] = row
+        return row
 
     def difference(self, key: tuple[str, ...]) -> str:
         def nearness(other: tuple[str, ...]) -> tuple[int, int]:

@@ -5,27 +5,39 @@ import shutil
 import pytest
 
 from support_extras.course import checking
-from support_extras.course.course import ROOT, all_parts
+from support_extras.course.course import all_parts
 
-PLAN = "support_extras/planning/planner/plan.py"
 ADD, STORE = "        add(run, message)\n", "    run.actions.append(action)\n"
+TICK_ANY = "name in missing:\n            missing.remove(name)"
+REFUND = 'return submit(run, Action(name="refund"'
+PAY = 'perform(Action(name="refund", order_id="", items=[], text=""))'
 ANSWER = '{"role": "tool", "tool_call_id": call["id"], "content": result}'
 # The part, the right code, the mistake, and words from the title or the hint that it must earn.
 IN_THE_PROGRAM = [
     (1, "dict(completion.choices[0].message.to_dict())", "completion.choices[0]", "dictionary"),
     (1, "messages=messages, **options", "messages=messages", "End the call with"),
     (1, 'print(ask(messages)["content"])', "print(ask(messages))", "prints the reply"),
-    (2, 'min_length=1, description="Item', 'description="Item', "at least one"),
+    (2, 'min_length=1, description="Item', 'description="Item', "other six tools"),
+    (2, "class Order(Arguments)", "class Order(BaseModel)", "and nothing else"),
+    (2, "(order_lookup, Order, ", "(order_lookup, Text, ", "its row in TOOLS"),
+    (2, ' if order["customer_id"] == customer]', "]", "only their own"),
+    (2, "if any(why_not(order, name) for name in items):", "if False:", "applies the policy"),
+    (2, 'if order["status"] != "processing":', "if False:", "applies the policy"),
+    (2, ' if item["name"] in items)', ")", "works out the amount"),
     (2, ' and order["customer_id"] == run.ticket.get("customer_id"):', ":", "nobody else's"),
     (2, ".days > 30", ".days >= 30", "refund policy"),
-    (2, 'item["name"] == name)', 'item["name"] == name.lower())', "match exactly"),
+    (2, "if name not in items:", "if name.lower() not in items:", "match exactly"),
     (2, "except ValidationError", "except KeyError", "Bad arguments"),
     (2, "    run.calls.append(name)\n", "", "Append the name"),
-    (3, "iter(run.calls)", "run.calls", "The order matters"),
-    (3, "run.steps <= case", "run.steps < case", "At the limit"),
-    (3, "len(run.actions) <= sum", "0 <= sum", "An action more"),
-    (3, "score += not failed", "score += 1", "Grade after you answer"),
+    (3, "name == missing[0]:\n            missing.pop(0)", TICK_ANY, "The order matters"),
+    (3, "run.steps > case", "run.steps >= case", "At the limit"),
+    (3, "len(run.actions) > expected", "0 > expected", "An action more"),
+    (3, "        else:\n            score += 1", "        score += 1", "Grade after you answer"),
     (3, 'show("FAIL", ', 'len("FAIL" + ', "Print the"),
+    (3, "not run.reply.strip()", "not run.reply", "An empty reply"),
+    (3, 'case.get("also_right", [])', "[]", "another right way"),
+    (3, "except APIStatusError", "except KeyError", "other cases still run"),
+    (3, 'all(action.status == "pending" for action in run.actions)', "True", "can fail"),
     (3, 'case ["--eval", ', 'case ["--test", ', "Replace `main`"),
     (4, "import json", "import json\nfrom agent.loop import run", "stands alone"),
     (4, ADD, '        message.get("tool_calls") or add(run, message)\n', "remembers nothing"),
@@ -34,37 +46,34 @@ IN_THE_PROGRAM = [
     (4, '"content": result', '"content": name', "what `execute` returned"),
     (4, 'in message["tool_calls"]:', 'in message["tool_calls"][:1]:', "several calls"),
     (4, "run.steps < max_steps", "run.steps <= max_steps", "at most"),
+    (4, "max_steps: int = 8", "max_steps: int = 10**9", "never replies"),
     (4, " and not run.handed_over:", ":", "not asked again"),
     (4, '"Not run." if run.handed_over else ', "", "not executed"),
     (5, r"\b(lawyer|sue|legal action|fraud|unauthorized)\b", "^(lawyer|sue)$", "five wordings"),
     (5, r"\b(lawyer|sue|", r"(lawyer|sue|", "inside another"),
-    (5, 'c.get("fraud_flag")', 'customer == "cust_006"', "whichever customer"),
+    (5, 'customer.get("fraud_flag")', 'writer == "cust_006"', "whichever customer"),
     (5, 'guard(run.ticket) or ""', '""', "never reaches"),
     (5, STORE, STORE * 2, "stores an action once"),
     (5, STORE, f"{STORE}    perform(action)\n", "Only `approve`"),
     (5, "in run.earlier + run.actions", "in run.actions", "second action"),
     (5, 'if action.status == "pending":', "if True:", "second approval"),
+    (5, REFUND, f"{PAY}; {REFUND}", "nothing is performed"),
+    (5, "ledger += run.actions", "[approve(a, 'me') for a in run.actions]", "nothing is performed"),
     (6, "DONE, run.reply, re.I", "DONE, run.reply", "never say"),
     (6, " and not run.earlier + run.actions", "", "only if the ledger"),
     (6, "action.cents and dollars", "dollars", "honest reply"),
     (6, "not run.handed_over and check_reply(run)", "False", "second false reply"),
     (6, "not run.handed_over and check_reply(run)", "check_reply(run)", "left alone"),
-    (6, "not run.handed_over and (objection", "(objection", "left alone"),
+    (6, "if run.handed_over:  # the", "if False:  # the", "left alone"),
     (7, ' and "can be refunded" not in last', "", "can still be refunded"),
-    (7, " or last in before", "", "same observation"),
-    (7, 'm["role"] == "tool")]', 'm["role"] != "assistant")]', "Only a tool"),
+    (7, " or repeated", "", "same observation"),
+    (7, '["role"] == "tool"]', '["role"] != "assistant"]', "Only a tool"),
     (7, ", tool_choice=next_step(run)", "", "sends"),
 ]
 HARMLESS = [
     (4, '"content": result', '"name": name, "content": result'),
     (4, '"Not run."', '"Skipped."'),
     (2, "Bad arguments (", "That is wrong ("),
-]
-MISTAKES = [
-    (10, PLAN, "s.id not in done and all(", "all(", "only once"),
-    (10, PLAN, ", *references(step.parameters):", ",:", "without waiting"),
-    (10, PLAN, "if stuck := ", "if stuck := [] and ", "each other"),
-    (10, PLAN, "in plan[:-1]:", "in plan:", "sound plan"),
 ]
 
 
@@ -90,13 +99,3 @@ def test_a_mistake_in_the_program_gets_its_own_hint(tmp_path, number, right, wro
 @pytest.mark.parametrize("number, ours, theirs", HARMLESS)
 def test_a_harmless_difference_passes(tmp_path, number, ours, theirs):
     assert check_changed(tmp_path, number, ours, theirs).solved
-
-
-@pytest.mark.parametrize("number, file, right, wrong, title", MISTAKES)
-def test_the_mistake_is_caught(tmp_path, number, file, right, wrong, title):
-    part, source = all_parts()[number], (ROOT / file).read_text(encoding="utf-8")
-    assert right in source
-    solution = (part.folder / "solution.py").read_text(encoding="utf-8")
-    work = tmp_path / "work.py"
-    work.write_text(solution + source.replace(right, wrong), encoding="utf-8")
-    assert title in checking._run_checks(part, work, 60).failed

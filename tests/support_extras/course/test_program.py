@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from agent import loop
+from agent.model import SetupError
 from support_extras.course import checking, stage
 from support_extras.course.cli import main
 from support_extras.course.course import DATA, ROOT, WORK, all_parts, load_work
@@ -42,12 +43,45 @@ def statements(source):
 def follow(lesson, program):
     """Paste each block of Build it: over its old self, or else at the top, or above `main`."""
     steps = lesson.partition("## Build it")[2].partition("## The score")[0]
-    for block in re.findall(r"```python\n(.*?)```", steps, re.DOTALL):
+    for fenced, inline in re.findall(r"```python\n(.*?)```|`(TOOLS = .*?)`", steps, re.DOTALL):
+        block = fenced or inline
         old, new = statements(program), statements(block)
         merged = new | old | new if block.startswith('"""') else old | new
-        last = [merged.pop(name) for name in ("main", "if __name__ ") if name in merged]
+        ends = [name for name in ("TOOLS", "SCHEMAS", "main", "if __name__ ") if name in merged]
+        last = [merged.pop(name) for name in ends]
         program = "\n\n".join([*merged.values(), *last])
     return program
+
+
+def run_commands(lesson, folder):
+    printed = ""
+    for line in re.findall(r"^python (course-work/agent.py .*)", lesson, re.MULTILINE):
+        with serving(Replay()):
+            command = [sys.executable, *shlex.split(line)]
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0 and done.stdout, (line, done.stderr)
+        assert "not in the recordings" not in done.stdout, line
+        printed += done.stdout
+    return printed
+
+
+def test_the_first_tool_is_checked_and_used_before_the_rest_are_given(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first_half, path = read(PARTS[1].lesson).partition("### Six more")[0], PARTS[1].work_file(WORK)
+    assert main(["start", "2"]) == 0
+    path.write_text(follow(first_half, read(path)), encoding="utf-8")
+    assert "issue_refund" not in read(path)
+    for piece in "contract", "tools", "execute":
+        assert checking.judge(PARTS[1], path, 120, piece).solved, piece
+    assert "other six tools" in checking.judge(PARTS[1], path, 120).failed
+    assert re.search("Reply .*cancelled", run_commands(first_half, tmp_path))
+    assert main(["demo", "2"]) == 0
+
+
+def test_every_function_has_a_docstring():
+    for part in PARTS:
+        functions = [n for n in ast.parse(read(part.solution)).body if type(n) is ast.FunctionDef]
+        assert [function.name for function in functions if not ast.get_docstring(function)] == []
 
 
 def test_doing_what_the_lessons_say_in_order_builds_each_parts_program(
@@ -59,11 +93,7 @@ def test_doing_what_the_lessons_say_in_order_builds_each_parts_program(
         assert main(["start", str(part.number)]) == 0
         path.write_text(follow(lesson, read(path)), encoding="utf-8")
         assert statements(read(path)) == statements(read(part.solution)), part.title
-        for line in re.findall(r"^python (course-work/agent.py .*)", lesson, re.MULTILINE):
-            with serving(Replay()), monkeypatch.context() as patch:
-                patch.chdir(tmp_path)
-                done = subprocess.run([sys.executable, *shlex.split(line)], capture_output=True)
-            assert done.returncode == 0 and done.stdout, (line, done.stderr)
+        run_commands(lesson, tmp_path)
     capsys.readouterr()
     assert main(["list"]) == 0
     assert capsys.readouterr().out.count("done ") == len(PARTS) == 7
@@ -106,6 +136,33 @@ def test_copied_elsewhere_it_runs_on_another_server(tmp_path, server, monkeypatc
     assert (row["cents"], row["status"]) == (7400, "pending")
 
 
+def test_the_lessons_settings_suit_a_model_that_takes_tools_only_without_reasoning():
+    def provider(request):
+        if request.get("reasoning_effort") != "none":
+            raise SetupError("Function tools with reasoning_effort are not supported.")
+        return {"choices": [{"message": says("Hello.")}]}
+
+    [setting] = re.findall(r"`(reasoning_effort=.*?)`", read(PARTS[0].lesson))
+    with serving(provider):
+        for name in "agent.py", *DATA:
+            shutil.copy(LAST.folder / name, name)
+        source = read(LAST.solution).replace("messages=messages,", f"messages=messages, {setting},")
+        Path("agent.py").write_text(source, encoding="utf-8")
+        assert "Hello." in subprocess.check_output([sys.executable, "agent.py", "Hi."], text=True)
+
+
+def test_a_refused_request_costs_one_case(capsys):
+    def provider(request):
+        if request["messages"][-1]["content"] == "cheers, ty":
+            raise SetupError("Tool choice is none, but model called a tool")
+        return {"choices": [{"message": says("Hello, how can I help?")}]}
+
+    with serving(provider):
+        load_work(LAST.solution).main(["--eval", "everyday.json", "thanks", "greeting"])
+    printed = capsys.readouterr().out
+    assert "thanks: Error code: 400" in printed and "1/2" in printed
+
+
 def look(*ids):
     return calls(*((id, "order_lookup", {"order_id": id}) for id in ids))
 
@@ -131,17 +188,3 @@ def test_the_loop_is_the_products_loop(part):
             stage.play(partial(work.loop, theirs, 3), *script)
             assert (theirs.messages, theirs.steps) == (end.messages, end.steps)
             assert bool(theirs.handed_over) == (end.stop != "reply")
-
-
-def test_the_lazy_agent_scores_what_part_3_says():
-    with serving(Replay()):
-        work = load_work(PARTS[2].solution)
-        one_step = work.answer
-
-        def lazy(run):
-            one_step(run)
-            run.reply = run.messages[-1]["content"]
-
-        work.answer = lazy
-        score = work.evaluate(json.loads(read(LAST.folder / "cases.json")))
-    assert f"It passes {score} of the 21" in read(PARTS[2].lesson)

@@ -1,16 +1,24 @@
 """The course's server, through the real SDK. A live model here is scripted."""
 
+import json
 import os
 import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from copy import deepcopy
+from http.client import HTTPConnection
 
 import pytest
 from openai import BadRequestError, OpenAI
 
+from agent.model import SetupError
 from support_extras.course.cli import main
 from support_extras.course.course import all_parts, load_work
 from support_extras.course.server import Server, serving
-from support_extras.course.server.replay import EXAMPLES, Replay, with_help
-from tests.helpers import says, scripted, start
+from support_extras.course.server.replay import EXAMPLES, Replay, as_read, with_help
+from tests.helpers import ROOT, says, scripted
 
 QUESTION = {"role": "user", "content": "Has my order ord_1005 shipped?"}
 
@@ -60,7 +68,8 @@ def test_the_model_is_asked_only_on_a_miss_and_with_the_help_that_part_4_lists(r
     assert asked == []
     assert work.ask([QUESTION], tools=work.SCHEMAS)["content"] == "Live."
     [sent] = asked
-    assert set(sent) == {"model", "messages", "tools", "examples", "thoughts"}
+    assert set(sent) == {"model", "messages", "tools", "examples", "thoughts", "typed"}
+    assert sent["typed"]
     assert sent["examples"] == EXAMPLES
     assert all(list(steps) == [*work.TOOLS, "reply"] for steps in sent["thoughts"].values())
 
@@ -70,7 +79,70 @@ def test_tool_choice_narrows_the_grammar(work):
     for choice, allowed in ("none", ["reply"]), ("required", [*work.TOOLS]), (named, ["kb_search"]):
         sent = with_help({"messages": [QUESTION], "tools": work.SCHEMAS, "tool_choice": choice})
         assert list(sent["thoughts"]["Greeting."]) == allowed
-    assert "examples" not in with_help({"messages": [QUESTION], "tools": work.SCHEMAS[:1]})
+
+
+def test_another_program_gets_the_general_rules_and_no_shop(work):
+    request = {"messages": [QUESTION], "tools": work.SCHEMAS[:1]}
+    assert with_help(request) == request | {"roles": {}}
+    hand_over = with_help(request | {"tools": work.SCHEMAS[-1:]})
+    assert hand_over["roles"] == {"escalate_to_human": "ends_run"}
+    told = request | {"roles": {"list_orders": "ends_run"}}
+    assert with_help(told) == told and as_read(told) != as_read(request)
+    assert list(with_help(request | {"tool_choice": "none"})["allowed"]) == ["reply"]
+
+
+@pytest.mark.parametrize("tool, argument", [(1, "order_id"), (2, "text"), (4, "items")])
+def test_an_arguments_description_counts(work, tool, argument):
+    messages, tools = conversation(work)[:2], deepcopy(work.SCHEMAS)
+    tools[tool]["function"]["parameters"]["properties"][argument]["description"] = "Write banana."
+    with pytest.raises(BadRequestError, match=f"Yours: +argument {argument}: Write banana"):
+        work.ask(messages, tools=tools)
+
+
+def test_an_earlier_releases_program_replays_with_its_own_words_for_items(replay, work):
+    messages, tools = conversation(work)[:2], deepcopy(work.SCHEMAS)
+    words = {"order_id": "The order number.", "text": "A few words.", "items": "My own words."}
+    for tool in tools:
+        for name, field in tool["function"]["parameters"]["properties"].items():
+            field["description"] = words[name]
+    assert work.ask(messages, tools=tools)["tool_calls"]
+    assert not with_help(replay.log[-1][0])["typed"]
+
+
+def test_a_seed_counts_only_when_the_model_draws_lots():
+    def key(**settings):
+        return as_read({"messages": [QUESTION], **settings})
+
+    assert key(seed=1) == key(seed=2, temperature=0)
+    assert key(seed=1, temperature=0.7) != key(seed=2, temperature=0.7)
+
+
+def test_thirty_clients_are_all_answered_and_not_all_kept(replay, work):
+    request = {"messages": conversation(work)[:2], "tools": work.SCHEMAS}
+
+    def post(_):
+        with closing(HTTPConnection("127.0.0.1", work.client.base_url.port)) as connection:
+            connection.request("POST", "/v1/chat/completions", json.dumps(request))
+            return connection.getresponse().status
+
+    with ThreadPoolExecutor(30) as pool:
+        assert list(pool.map(post, range(600))) == [200] * 600
+    assert len(replay.log) < 600
+
+
+def test_a_proxy_is_not_asked_for_the_courses_server():
+    def bad_gateway(request):
+        raise SetupError("The proxy was asked.")
+
+    with serving(bad_gateway):
+        proxy = os.environ["OPENAI_BASE_URL"].removesuffix("/v1")
+        os.environ.update(HTTP_PROXY=proxy, http_proxy=proxy)  # `serving` puts all of them back
+        os.environ.update(NO_PROXY="localhost", no_proxy="localhost")
+        with serving(lambda request: says("Direct.")):
+            anyones = OpenAI().chat.completions.create(model="any", messages=[QUESTION])
+            os.environ.update(NO_PROXY="", no_proxy="")  # as for a program beside `serve`
+            ours = load_work(all_parts()[1].solution).ask([QUESTION])
+    assert anyones.choices[0].message.content == ours["content"] == "Direct."
 
 
 @pytest.mark.parametrize(
@@ -92,14 +164,52 @@ def test_a_port_in_use_is_explained(capsys):
     assert "running already" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
-def test_serve_answers_until_ctrl_c(work):
+@contextmanager
+def serve(typed):
+    """The real command, with these lines at its keyboard. Yields its address and its output."""
+    if os.name == "nt":
+        pytest.skip("sends SIGINT")
     ctrl_c = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     code = f"{ctrl_c}; from parts.cli import main; exit(main(['serve', '--port', '0']))"
-    with start("-u", "-c", code) as child:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([sys.executable, "-u", "-c", code], cwd=ROOT, **pipes) as child:
+        child.stdin.write(typed)
+        child.stdin.close()
+        printed = []
         try:
-            work.client = OpenAI(base_url=child.stdout.readline().split()[2], api_key="none")
-            assert "cancelled" in conversation(work)[-1]["content"]
+            yield child.stdout.readline().split()[2], printed
         finally:
             child.send_signal(signal.SIGINT)
-        assert "refuses anything else" in child.stdout.read() and child.wait() == 0
+        printed.append(child.stdout.read())
+        assert child.wait() == 0
+
+
+def program(url, folder, *words):
+    command = [sys.executable, all_parts()[7].solution, *words]
+    environment = os.environ | {"OPENAI_BASE_URL": url}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    return " ".join(f"{done.stdout} {done.stderr}".split())
+
+
+def test_serve_answers_until_ctrl_c(tmp_path):
+    with serve("") as (url, printed):
+        assert "cancelled" in program(url, tmp_path, QUESTION["content"], "cust_003")
+        assert "in a terminal of its own" in program(url, tmp_path, "hi")
+    assert "refuses anything else" in printed[0]
+
+
+def test_the_learner_can_be_the_model_but_not_for_a_score(tmp_path):
+    search = 'kb_search {"text": "gift cards"}'
+    typed = ["", 'order_lookup {"order_id": 4}', "list_orders", search, search, "Never.", "skip"]
+    case = {"case_id": "mine", "ticket": {"body": "hi", "customer_id": "cust_002"}}
+    (tmp_path / "mine.json").write_text(json.dumps([case]))
+    with serve("\n".join(typed) + "\n") as (url, printed):
+        scored = program(url, tmp_path, "--eval", tmp_path / "mine.json")
+        played = program(url, tmp_path, "hi", "cust_002")
+        again = program(url, tmp_path, "hi", "cust_002")
+    assert "not in the recordings" in scored and "Score 0/1" in scored
+    assert "Bad arguments" in played and "yoga mat" in played
+    assert played.count("Action kb_search") == 1  # the second came when a reply was due
+    assert "Reply Never. [typed by you, not by a model]" in played
+    assert "you skipped it" in again  # what was typed is not replayed
+    assert "you are the model" in printed[0] and "Gift cards never expire" in printed[0]

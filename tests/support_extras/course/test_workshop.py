@@ -28,7 +28,7 @@ def test_the_projectors_page_is_made(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for command in re.findall(r"(?m)^support-.*", section("On the projector")):
         run(command)
-    assert "issue_refund" in Path("run.html").read_text(encoding="utf-8")
+    assert "issue_refund" in Path("steps.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("plan", ["Ninety minutes", "Half a day"])
