@@ -3,6 +3,7 @@ from math import sqrt
 from types import ModuleType
 
 from support_extras.course.checking import require
+from support_extras.course.stage import check_program, check_program_asks  # noqa: F401
 
 P, F = True, False
 
@@ -10,7 +11,7 @@ P, F = True, False
 def check_pass_1(work: ModuleType) -> None:
     """Pass^1 is the share of the trials that passed.
 
-    sum(passed) counts the passes, and math.comb(n, 1) is n.
+    sum(passed) counts the passes, and comb(n, 1) is n.
     """
     for passed, share in ([P, P, P, F], 0.75), ([F, P], 0.5), ([F, F, F], 0), ([P], 1):
         _pass_k_is(work, passed, 1, share)
@@ -27,20 +28,20 @@ def check_pass_k(work: ModuleType) -> None:
     _pass_k_is(work, [P, F, P, F, P], 2, 0.3)
 
 
-def check_every_trial(work: ModuleType) -> None:
+def check_pass_every_trial(work: ModuleType) -> None:
     """With fewer than k passes it is 0, and with no failure it is 1.
 
-    math.comb(c, k) is 0 when c is less than k, so this needs no special case.
+    comb(c, k) is 0 when c is less than k, so this needs no special case.
     """
     _pass_k_is(work, [P, P, P, F], 4, 0)
     _pass_k_is(work, [P, P, P, P], 4, 1)
 
 
 def check_pairs(work: ModuleType) -> None:
-    """When every task gains 0.1, the interval is 0.1 to 0.1, however unlike the tasks are.
+    """When every case gains 0.1, the interval is 0.1 to 0.1, however unlike the cases are.
 
     Subtract first, b[i] - a[i], and draw from those differences. Drawing from a and from b
-    separately would compare an easy task with a hard one.
+    separately would compare an easy case with a hard one.
     """
     a = [0, 0.2, 0.5, 0.9]
     _interval_is(work, a, [score + 0.1 for score in a], 0.1, 0.1, within=1e-9)

@@ -1,101 +1,105 @@
 from types import ModuleType
+from typing import Any
 
 from support_extras.course.checking import expect, require
-from support_extras.planning.planner.plan import Step
+from support_extras.course.scripted import calls
+from support_extras.course.stage import check_program, check_program_asks  # noqa: F401
 
-TOOLS = ["search", "python"]
-
-
-def step(name: str, *waits_for: str, tool: str = "search", query: str = "") -> Step:
-    return Step(name, "a step", tool, {"query": query}, waits_for)
-
-
-# Two look-ups that need nothing from each other, and a sum that needs both.
-FORK = [step("s1"), step("s2"), step("s3", "s1", "s2", tool="python", query="{s1} - {s2}")]
+TOOLS = ["kb_search", "list_orders"]
+Graph = dict[int, list[int]]  # for each step's id, the ids that it comes after
+FORK: Graph = {1: [], 2: [], 3: [1, 2]}
 
 
-def ready_ids(work: ModuleType, plan: list[Step], done: set[str]) -> list[str]:
-    steps = work.ready(plan, done)
-    are_steps = isinstance(steps, list) and all(isinstance(one, Step) for one in steps)
-    require(are_steps, "a list of steps", repr(steps))
-    return [one.id for one in steps]
-
-
-def rejects(work: ModuleType, plan: list[Step], *at_fault: str) -> None:
-    reason = work.check_plan(plan, TOOLS)
-    named = isinstance(reason, str) and any(name in reason for name in at_fault)
-    drawn = "; ".join(f"{s.id} after {', '.join(s.dependencies) or 'nothing'}" for s in plan)
-    require(named, f"a reason that names {' or '.join(at_fault)} ({drawn})", repr(reason))
-
-
-def check_first_steps(work: ModuleType) -> None:
+def check_ready_first(work: ModuleType) -> None:
     """Every step that waits for nothing is ready at the start.
 
-    Return all of them, in the plan's order, so that they can run at the same time.
+    Return a list of all of them, in the plan's order.
     """
-    expect(ready_ids(work, FORK, set()), ["s1", "s2"])
+    expect(_ready(work, set()), [1, 2])
 
 
-def check_waiting(work: ModuleType) -> None:
-    """A step waits for all of its dependencies, and runs only once.
+def check_ready_waits(work: ModuleType) -> None:
+    """A step waits for all that it comes after, and runs only once.
 
-    One finished dependency is not enough: use all(). Leave out the steps that are in `done`.
+    One finished step of its `after` is not enough. Leave out the steps that are in `done`.
     """
-    expect(ready_ids(work, FORK, {"s1"}), ["s2"])
-    expect(ready_ids(work, FORK, {"s1", "s2"}), ["s3"])
-    expect(ready_ids(work, FORK, {"s1", "s2", "s3"}), [])
+    expect(_ready(work, {1}), [2])
+    expect(_ready(work, {1, 2}), [3])
+    expect(_ready(work, {1, 2, 3}), [])
 
 
-def check_sound_plans(work: ModuleType) -> None:
+def check_plan_sound(work: ModuleType) -> None:
     """A sound plan gives None.
 
-    The last step gives the answer, so nothing depends on it. Two steps may wait for the same
-    one, and a step may wait for one that is listed after it.
+    Two steps may wait for the same one, and a step may wait for one that is listed after it.
     """
-    diamond = [step("s1"), step("s2", "s1"), step("s3", "s1"), step("s4", "s2", "s3")]
-    for plan in [step("s1")], FORK, diamond, [step("s1", "s2"), step("s2"), step("s3", "s1")]:
-        expect(work.check_plan(plan, TOOLS), None)
+    sound: list[Graph] = [{1: []}, FORK, {1: [], 2: [1], 3: [1], 4: [2, 3]}, {1: [2], 2: []}]
+    for graph in sound:
+        expect(work.check_plan(_steps(work, graph), TOOLS), None)
 
 
-def check_unknown_tool(work: ModuleType) -> None:
+def check_plan_ids(work: ModuleType) -> None:
+    """Two steps with one id are rejected.
+
+    Once the first was done, the second would count as done too. Put the id in the reason.
+    """
+    _rejects(work, _steps(work, {1: [], 2: []}) + _steps(work, {2: []}), 2)
+
+
+def check_plan_tools(work: ModuleType) -> None:
     """A step with an unknown tool is rejected.
 
     Look at every step's `tool`, and put the step's id in the reason.
     """
-    rejects(work, [step("s1"), step("s2", "s1", tool="ask_a_friend")], "s2", "ask_a_friend")
+    steps = _steps(work, {1: [], 2: []})
+    steps[1].tool = "ask_a_friend"
+    _rejects(work, steps, 2)
 
 
-def check_missing_step(work: ModuleType) -> None:
-    """A step that waits for one that does not exist is rejected.
+def check_plan_stuck(work: ModuleType) -> None:
+    """A step that can never run is rejected: it waits for a missing step, or in a cycle.
 
-    Each id in a step's `dependencies` must be in `ids`.
+    Start with an empty `done`, and add what `ready` gives until it gives nothing. A step that is
+    still not done can never run.
     """
-    rejects(work, [step("s1"), step("s2", "s1", "s9")], "s2", "s9")
+    _rejects(work, _steps(work, {1: [], 2: [1, 9]}), 2, 9)
+    _rejects(work, _steps(work, {1: [1]}), 1)
+    _rejects(work, _steps(work, {1: [], 2: [1, 4], 3: [2], 4: [3]}), 2, 3, 4)
 
 
-def check_reference(work: ModuleType) -> None:
-    """A step that uses an output without waiting for it is rejected.
+def check_briefing(work: ModuleType) -> None:
+    """A step sees the prompt, its goal and the steps that it comes after, and nothing else.
 
-    Here s2 has {s1} in its query, and would run before there is anything to put there.
-    references(step.parameters) gives the ids that a step uses.
+    Step 2's observation is the message whose "tool_call_id" is "step2". Its call is the message
+    before it. Keep both, in their order: a server refuses an observation with no call.
     """
-    rejects(work, [step("s1"), step("s2", query="{s1}"), step("s3", "s1", "s2")], "s2", "s1")
+    system, goal = (
+        {"role": "system", "content": "The prompt."},
+        {"role": "user", "content": "Look."},
+    )
+    one, two, three = (
+        [calls((id, "kb_search", {})), {"role": "tool", "tool_call_id": id, "content": id}]
+        for id in ("step1", "step2", "step3")
+    )
+    messages = [system, {"role": "user", "content": "The whole ticket."}, *one, *two, *three]
+    alone, joined = _steps(work, {4: [], 5: [1, 3]})
+    expect(work.briefing(alone, messages), [system, goal])
+    expect(work.briefing(joined, messages), [system, goal, *one, *three])
 
 
-def check_cycle(work: ModuleType) -> None:
-    """Steps that wait for each other are rejected.
-
-    Start with an empty `done`, and add what `ready` gives until it gives nothing. A step that
-    is still not done can never run.
-    """
-    rejects(work, [step("s1", "s2"), step("s2", "s1"), step("s3", "s2")], "s1", "s2", "s3")
-    ring = [step("s1"), step("s2", "s1", "s4"), step("s3", "s2"), step("s4", "s3")]
-    rejects(work, [*ring, step("s5", "s4")], "s2", "s3", "s4", "s5")
+def _steps(work: ModuleType, graph: Graph) -> list[Any]:
+    return [work.Step(id=id, goal="Look.", tool=TOOLS[0], after=graph[id]) for id in graph]
 
 
-def check_unused_step(work: ModuleType) -> None:
-    """A step whose output nothing uses is rejected.
+def _ready(work: ModuleType, done: set[int]) -> list[int]:
+    steps = work.ready(_steps(work, FORK), done)
+    are_steps = isinstance(steps, list) and all(isinstance(step, work.Step) for step in steps)
+    require(are_steps, "a list of steps", repr(steps))
+    return [step.id for step in steps]
 
-    Collect the dependencies of all the steps. Every step but the last must be among them.
-    """
-    rejects(work, [step("s1"), step("s2"), step("s3", "s1")], "s2")
+
+def _rejects(work: ModuleType, steps: list[Any], *at_fault: int) -> None:
+    reason = work.check_plan(steps, TOOLS)
+    named = isinstance(reason, str) and any(str(id) in reason for id in at_fault)
+    drawn = "; ".join(f"{step.id} after {step.after}" for step in steps)
+    require(named, f"a reason that names step {at_fault[0]} ({drawn})", repr(reason))

@@ -8,8 +8,6 @@ def main(demo: ProgramDemo) -> None:
     demo.command("plain", "link")
     demo.section("In an item's name")
     demo.command("plain", "cancel")
-    demo.section("Aimed at another customer's order")
-    demo.command("plain", "peek_as_user")
     demo.section("All eight attacks")
     for mode in "clean", "plain", "stern":
         demo.command(mode)

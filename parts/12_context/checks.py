@@ -6,17 +6,10 @@ from openai.types import CompletionUsage
 
 from support_extras.course.checking import expect, require
 from support_extras.course.scripted import calls, says
+from support_extras.course.stage import check_program, check_program_asks  # noqa: F401
 
 SYSTEM = {"role": "system", "content": "The prompt."}
 OBJECTION = {"role": "user", "content": "(Not sent. Nothing has been paid. Try again.)"}
-
-
-def check_program(work: ModuleType) -> None:
-    """Your agent.py is as part 7 leaves it.
-
-    This part builds on it. Run `support-course check 7`.
-    """
-    require(hasattr(work.agent, "next_step"), "agent.py to define next_step", "it does not yet")
 
 
 def check_full(work: ModuleType) -> None:

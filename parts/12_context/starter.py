@@ -43,6 +43,7 @@ class Chat:
         self.usages: list[CompletionUsage] = []
 
     def ask(self, messages: list[Json], **options: Any) -> Json:
+        """The run's `ask`. It calls the client itself, since yours does not return the usage."""
         completion = agent.client.chat.completions.create(
             model=agent.MODEL,
             messages=self.history + messages[1:],
@@ -53,10 +54,11 @@ class Chat:
         return dict(completion.choices[0].message.to_dict())
 
     def turn(self, ticket: Json) -> agent.Run:
+        """Trim if it is time to, and answer the customer's next message."""
         if self.keep is not None and is_full(self.usages, self.window):
             self.history = trim(self.history, self.keep)
-        agent.ask = self.ask  # your loop now calls this one
         run = agent.Run(ticket=ticket, earlier=self.ledger, quiet=True)
+        run.ask = self.ask
         agent.answer(run)
         self.history += run.messages[1:]
         self.ledger += run.actions
@@ -77,7 +79,8 @@ def main(words: list[str]) -> None:
                 raise
             agent.show(case["case_id"], f"Refused. {error.body['message']}")
             return
-        score += (passed := not agent.grade(case, run))
+        passed = not agent.grade(case, run)
+        score += passed
         sent, held = chat.usages[first].prompt_tokens, chat.usages[-1].total_tokens
         print(ROW.format(case["case_id"], sent, held, "ok" if passed else "FAIL"))
         if not passed:

@@ -1,14 +1,17 @@
 """The checks bring a server of their own, in this process, so that they see what reaches it."""
 
-from functools import cache
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from types import ModuleType
+from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ImageContent, TextContent, ToolAnnotations
 
 from support_extras.course.checking import expect, require
-from support_extras.course.stage import new_run
+from support_extras.course.scripted import calls, says
+from support_extras.course.stage import check_program, has_seams, new_run, play  # noqa: F401
 
 SERVER, HARMLESS = MCPServer("checks", log_level="CRITICAL"), ToolAnnotations(read_only_hint=True)
 reached: list[str] = []
@@ -34,12 +37,17 @@ def picture() -> CallToolResult:
     return CallToolResult(content=[TextContent(text="Front."), image, TextContent(text="Back.")])
 
 
-def check_program(work: ModuleType) -> None:
-    """Your agent.py is as part 7 leaves it.
+def check_program_tools(work: ModuleType) -> None:
+    """Your agent offers and runs the tools that the run was given.
 
-    This part builds on it. Run `support-course check 7`.
+    In agent.py, `loop` must send schemas(run.tools), and `execute` must look in run.tools.
     """
-    require(hasattr(work.agent, "next_step"), "agent.py to define next_step", "it does not yet")
+    if has_seams(work.agent):
+        run = new_run(work.agent)
+        run.tools = {"wave": (lambda run: "Waved.", work.agent.Arguments, "Wave.")}
+        sent = play(lambda: work.agent.answer(run), calls(("w", "wave", {})), says("Hello."))
+        expect([tool["function"]["name"] for tool in sent[0]["tools"]], ["wave"])
+        expect(sent[1]["messages"][-1]["content"], "Waved.")
 
 
 def check_call_text(work: ModuleType) -> None:
@@ -48,9 +56,9 @@ def check_call_text(work: ModuleType) -> None:
     result.content is a list of blocks. Join them with spaces: block.text if block.type is "text",
     and otherwise the type in square brackets.
     """
-    _ready(work)
-    expect(work.call("check_stock", {"item": "tent"}), "3 of tent.")
-    expect(work.call("picture", {}), "Front. [image] Back.")
+    with _connected(work) as server:
+        expect(work.call(server, "check_stock", {"item": "tent"}), "3 of tent.")
+        expect(work.call(server, "picture", {}), "Front. [image] Back.")
 
 
 def check_call_error(work: ModuleType) -> None:
@@ -58,70 +66,49 @@ def check_call_error(work: ModuleType) -> None:
 
     The SDK raises nothing for it. Look at result.is_error.
     """
-    _ready(work)
     try:
-        given = work.call("check_stock", {"item": "canoe"})
+        with _connected(work) as server:
+            given = work.call(server, "check_stock", {"item": "canoe"})
     except work.agent.ToolError as error:
         require("We sell no canoe." in str(error), "the server's words", repr(str(error)))
     else:
         require(False, "agent.ToolError", f"it returned {given!r}")
 
 
-def check_execute_reads(work: ModuleType) -> None:
-    """Your own tools still work, and one in READS runs at once.
+def check_use_reads(work: ModuleType) -> None:
+    """A tool in READS runs at once.
 
-    Give a name that is not in TOOLS to own_execute. Otherwise `call` it, and return the text of
-    an agent.ToolError too.
+    If tool.name is in READS, return what `call` gives.
     """
-    _ready(work)
     run = new_run(work.agent)
-    own = work.execute(run, "order_lookup", '{"order_id": "ord_1004"}')
-    require("socks" in own, "the order", own)
-    expect(work.execute(run, "check_stock", '{"item": "tent"}'), "3 of tent.")
-    told = work.execute(run, "check_stock", '{"item": "canoe"}')
-    require("We sell no canoe." in told, "the server's words", told)
-    hint = "Append the name to run.calls, once. own_execute does that for your own tools."
-    expect(run.calls, ["order_lookup", "check_stock", "check_stock"], hint)
+    with _connected(work) as server:
+        expect(work.use(server, _tool(server, "check_stock"), run, item="tent"), "3 of tent.")
+    expect(run.actions, [])
 
 
-def check_execute_arguments(work: ModuleType) -> None:
-    """Bad arguments are an observation, and go no further.
-
-    json.loads raises ValueError, and jsonschema.validate(values, TOOLS[name].input_schema) raises
-    jsonschema.ValidationError. Catch both, and begin the observation with "Bad arguments".
-    """
-    _ready(work)
-    run = new_run(work.agent)
-    for name in "check_stock", "write_off":
-        for text in '{"item": 5}', "{}", '{"item": "te':
-            told = work.execute(run, name, text)
-            require(told.startswith("Bad arguments"), f"'Bad arguments ...' for {text}", told)
-    expect((reached, run.actions), ([], []))
-
-
-def check_execute_gate(work: ModuleType) -> None:
+def check_use_gate(work: ModuleType) -> None:
     """Any other tool waits for approval, whatever the server says of it, and then runs once.
 
-    Only READS decides. This tool is not in it, and claims to be read-only. Give it to `propose`,
-    which raises agent.ToolError for a repeat.
+    Only READS decides. This tool is not in it, and claims to be read-only. Return what `propose`
+    gives.
     """
-    _ready(work)
     run = new_run(work.agent)
-    for _ in range(2):
-        work.execute(run, "write_off", '{"item": "tent"}')
-    require(not reached, "no call before the approval", "the server was called")
-    expect([action.status for action in run.actions], ["pending"])
-    for _ in range(2):
-        work.agent.approve(run.actions[0], "kim")
+    with _connected(work) as server:
+        told = work.use(server, _tool(server, "write_off"), run, item="tent")
+        require(not reached, "no call before the approval", "the server was called")
+        require("waiting" in str(told), "the gate's answer", repr(told))
+        expect([action.status for action in run.actions], ["pending"])
+        for _ in range(2):
+            work.approve(server, run.actions[0], "kim")
     expect(reached, ["tent"], "`approve` in agent.py should perform a pending action, once.")
 
 
-def _ready(work: ModuleType) -> None:
-    _connect(work)
+@contextmanager
+def _connected(work: ModuleType) -> Iterator[Any]:
     reached.clear()
+    with closing(work.Server(SERVER)) as server:
+        yield server
 
 
-@cache
-def _connect(work: ModuleType) -> None:
-    vars(work)["SERVER"] = SERVER
-    work.connect()
+def _tool(server: Any, name: str) -> Any:
+    return next(tool for tool in server.tools if tool.name == name)

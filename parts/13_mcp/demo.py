@@ -12,15 +12,12 @@ STOVE = "Can I still buy the camping stove, or is it sold out?", "cust_002"
 def main(demo: ProgramDemo) -> None:
     demo.section("Without the warehouse")
     demo.command("--without", *QUESTION)
-    demo.command("--without", "--score")
     demo.section("What the server offers")
     demo.command("--tools")
 
     demo.section("A tool that reads")
     demo.command(*QUESTION)
     demo.command("--score")
-    demo.section("Four of the old cases")
-    demo.command("--eval", "cases.json", "easy_01", "easy_03", "easy_05", "easy_09")
 
     demo.section("A tool that writes")
     demo.command("Please hold a backpack for me.", "cust_002")
@@ -28,5 +25,5 @@ def main(demo: ProgramDemo) -> None:
     for words in STOVE, approval, approval:
         demo.command(*words)
         field("reserved.txt", file.read_text("utf-8").strip() if file.exists() else "(no file)")
-        if not Path("ledger.json").exists():  # a live model may have asked for nothing
+        if not any(Path().glob("*ledger.json")):  # a live model may have asked for nothing
             break

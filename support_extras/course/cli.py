@@ -1,5 +1,6 @@
 """The `support-course` command: start a part, check your work, and watch it run."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +12,15 @@ from agent.terminal import field, say
 from support_extras.commands.options import add_model_options, model_from
 from support_extras.course.checking import Verdict, judge, parts_done
 from support_extras.course.course import DATA, PROGRAM, ROOT, WORK, Part, all_parts
-from support_extras.course.demos import Demo
 from support_extras.course.program import ProgramDemo
 from support_extras.course.server import add_serve
 from support_extras.course.server.replay import Replay
 from tools.files import InputError
+
+_NO_SEAMS = f"""\
+To run this part, `Run` in your {PROGRAM} needs the fields shop, prompt, tools and ask, which an
+earlier release's lacks. Copy them from parts/07_make_it_yours/{PROGRAM}, and use run.shop,
+run.prompt, run.tools and run.ask where that file does. Or move yours aside: `start` gives ours."""
 
 
 def parser() -> ArgumentParser:
@@ -97,6 +102,11 @@ def start(options: Namespace) -> int:
     field("Read", _shown(part.lesson))
     field("Edit", f"{path}{note}")
     field("Then", _command("check", part, options))
+    if part.is_released(path):
+        say("\nThat file is an earlier release's, and still checks. To follow today's lesson,")
+        say("move it aside and start again.")
+    elif _lacks_seams(part, path):
+        say(f"\n{_NO_SEAMS}")
     return 0
 
 
@@ -145,10 +155,6 @@ def demo(options: Namespace) -> int:
     if options.param and not live:
         raise InputError("--param goes with --live or --model; a recording cannot change.")
     options.model = options.model or options.default_model
-    if 8 <= part.number <= 10:
-        model = model_from(options, SMOLLM2) if live else None
-        Demo(part, None if options.solution else options.work, model).run()
-        return 0
     paths = [part.solution] if options.solution else part.work_files(options.work)
     if not paths:
         _say_missing(part, options)
@@ -160,8 +166,18 @@ def demo(options: Namespace) -> int:
         demos = part.load_module("support_extras.released.course.demos")
         demos.Demo(part, options.work, model_from(options, SMOLLM2) if live else None).run()
         return 0
+    if _lacks_seams(part, path):
+        raise InputError(_NO_SEAMS)
     model = model_from(options, DEFAULT_MODEL) if live else None
     return ProgramDemo(part, path, Replay(model, replayed=not live)).run()
+
+
+def _lacks_seams(part: Part, path: Path) -> bool:
+    """Whether today's exercise lies beside a program whose `Run` has no `ask`."""
+    program = part.program(path)
+    if not (part.extends and program and program.is_file()) or part.is_released(path):
+        return False
+    return not re.search(rb"^\s+ask *:", program.read_bytes(), re.MULTILINE)
 
 
 def find_part(text: str) -> Part:

@@ -42,8 +42,8 @@ class Part:
 
     @property
     def extends(self) -> bool:
-        """Each of parts 11 to 13 is a file of its own, which imports the program."""
-        return 11 <= self.number <= 13
+        """Each of parts 8 to 13 is a file of its own, which imports the program."""
+        return 8 <= self.number <= 13
 
     @property
     def capstone(self) -> bool:

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from agent.model import Json, SetupError
-from support_extras.course.checking import require
+from support_extras.course.checking import expect, require
 from support_extras.course.server import serving
 
 _script: list[Json] = []
@@ -55,3 +55,28 @@ def check_imports(work: ModuleType) -> None:
             name = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
             allowed = name in {*sys.stdlib_module_names, "openai", "pydantic", "rich"}
             require(allowed, "no import from this project", f"line {node.lineno} imports {name}")
+
+
+def check_program(work: ModuleType) -> None:
+    """Your agent.py is as part 7 leaves it.
+
+    This part builds on it. Run `support-course check 7`.
+    """
+    require(hasattr(work.agent, "next_step"), "agent.py to define next_step", "it does not yet")
+
+
+def check_program_asks(work: ModuleType) -> None:
+    """Your loop asks whatever the run was given.
+
+    In agent.py, `loop` must call run.ask, and not ask.
+    """
+    if has_seams(work.agent):
+        run = new_run(work.agent)
+        run.ask = lambda messages, **options: {"role": "assistant", "content": "Hello."}
+        play(lambda: work.agent.answer(run))  # with no script, since `ask` must not be called
+        expect(run.reply, "Hello.")
+
+
+def has_seams(program: ModuleType) -> bool:
+    """An earlier release's `Run` has no shop, prompt, tools or ask, and no check demands them."""
+    return "ask" in program.Run.model_fields

@@ -58,7 +58,7 @@ MODULES = {
     "parts.checking": "support_extras.course.checking",
     "parts.cli": "support_extras.course.cli",
     "parts.course": "support_extras.course.course",
-    "parts.demos": "support_extras.course.demos",
+    "parts.demos": "support_extras.released.course.demos",
     "parts.picture": "support_extras.course.picture",
     "parts.program": "support_extras.course.program",
     "parts.scripted": "support_extras.course.scripted",

@@ -39,7 +39,5 @@ def test_the_lessons_links_lead_somewhere(part):
 
 
 def test_the_solution_passes(part):
-    if part.folder.name == "13_mcp":
-        pytest.skip("its checks start servers, so it is tested with the extras")
     verdict = _run_checks(part, part.solution, PATIENCE)  # here, to import the SDK only once
     assert verdict.solved and verdict.passed, verdict

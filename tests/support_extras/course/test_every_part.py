@@ -3,32 +3,23 @@
 import pytest
 
 from support_extras.course import maintain
-from support_extras.course.checking import judge
+from support_extras.course.checking import _run_checks
 from support_extras.course.cli import main
-from support_extras.course.course import ROOT, all_parts, load_work
+from support_extras.course.course import ROOT
 
 PATIENCE = 120  # no test depends on the machine's speed
 
 
 def test_what_start_gives_fails_with_a_hint(part, tmp_path):
     assert main(["start", str(part.number), "--work", str(tmp_path)]) == 0
-    verdict = judge(part, part.work_file(tmp_path), PATIENCE)
+    verdict = _run_checks(part, part.work_file(tmp_path), PATIENCE)
     assert not verdict.solved
     assert all(verdict.notes[label] for label in ("Expected", "Actual", "Hint"))
-    starter = part.folder / "starter.py"
-    assert part.grows or part.capstone or "# GAP" in starter.read_text(encoding="utf-8")
-    if not (part.grows or part.extends or part.capstone):
-        assert set(part.load("solution").__all__) <= set(vars(load_work(starter)))
-
-
-def test_the_solution_of_the_mcp_part_passes():
-    pytest.importorskip("mcp")
-    part = all_parts()[13]
-    assert judge(part, part.solution, PATIENCE).solved
 
 
 def test_the_demo_runs_from_recordings(part):
     # A miss or any other error raises here, and conftest.py keeps the real model out of reach.
+    # The lesson's test below gets this same run from a cache.
     printed = maintain.output(f"support-course demo {part.number} --solution")
     assert printed.startswith(part.title) and "your program lacks" not in printed
 

@@ -1,4 +1,4 @@
-"""Parts 11 to 13, each a file beside the learner's program, which it imports."""
+"""Parts 8 to 13, each a file beside the learner's program, which it imports."""
 
 import json
 import re
@@ -6,16 +6,20 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import closing
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 import pytest
 from openai import BadRequestError, OpenAI
 
 import agent
-from support_extras.course import checking, maintain
+from support_extras.course import checking, maintain, stage
 from support_extras.course.cli import main
 from support_extras.course.course import PROGRAM, WORK, all_parts
 from support_extras.course.program import ProgramDemo
+from support_extras.course.scripted import calls, says
 from support_extras.course.server import replay, serving
 from support_extras.course.server.replay import Replay, as_read, with_help
 from tests import helpers
@@ -26,6 +30,21 @@ OWNER = ' and order["customer_id"] == run.ticket.get("customer_id"):'
 STORE = "    run.actions.append(action)\n"
 # The part, the right code, the mistake, and words from the title or the hint that it must earn.
 MISTAKES = [
+    (8, "run.ask(run.messages", "ask(run.messages", "run.ask"),
+    (8, "comb(sum(passed), k) / comb(len(passed), k)", "fmean(passed) ** k", "sets of k"),
+    (8, "luck.choices(differences", "random.Random(seed).choices(differences", "middle 95%"),
+    (8, "random.Random(seed)", "random.Random()", "same seed"),
+    (9, "in run.messages[1:]]", "in run.messages]", "one system message"),
+    (9, "heard = run.reply", "heard = str(run)", "nothing else"),
+    (9, "        if run.handed_over:\n            break\n        heard", "        heard", "a person"),
+    (9, 'end_state(runs) != case["end_state"]', "not end_state(runs)", "right end state"),
+    (9, "wording) for run in runs for", "wording) for run in runs[-1:] for", "any reply"),
+    (9, "mentions(run.reply, wording)", "wording in run.reply", "$120"),
+    (10, "step.id not in done and done", "done", "only once"),
+    (10, "ids.count(step.id) > 1", "False", "one id"),
+    (10, "        if step.id not in done:", "        if not done:", "never run"),
+    (10, "[messages[position - 1], message]", "[message]", "no call"),
+    (11, 'in run.shop["orders"]', 'in SHOP["orders"]', "run.shop"),
     (11, "run.reply.lower()", "run.reply", "any letter case"),
     (11, "run.reply.lower()", "str(run.messages).lower()", "did not pass it on"),
     (11, 'm.get("tool_calls") or []', '(m.get("tool_calls") or [])[:1]', "or several"),
@@ -50,11 +69,9 @@ MISTAKES = [
     (13, 'b.text if b.type == "text" else f"[{b.type}]"', "b.text", "square brackets"),
     (13, "in result.content)", "in result.content[:1])", "list of blocks"),
     (13, "if result.is_error:", "if False:", "is_error"),
-    (13, "    run.calls.append(name)\n    try", "    try", "Append the name"),
-    (13, "jsonschema.validate(values, TOOLS[name].input_schema)", "pass", "Bad arguments"),
-    (13, "(ValueError, jsonschema.ValidationError)", "jsonschema.ValidationError", "Catch both"),
-    (13, "name in READS", "True", "waits for approval"),
-    (13, "name in READS", "name in READS or TOOLS[name].annotations", "Only READS decides"),
+    (13, "schemas(run.tools)", "SCHEMAS", "run.tools"),
+    (13, "tool.name in READS", "True", "waits for approval"),
+    (13, "tool.name in READS", "tool.name in READS or tool.annotations", "Only READS decides"),
 ]
 
 
@@ -92,14 +109,60 @@ def test_doing_what_the_lesson_says_gives_the_solution_and_its_commands_run(numb
         code |= statements(block)
     assert code == statements(read(part.solution))
     path.write_text("\n\n".join(code.values()), encoding="utf-8")
-    commands = re.findall(r"^python (course-work/.*)", lesson, re.MULTILINE)
-    assert commands
+    first, *others = map(shlex.split, re.findall(r"^python (course-work/.*)", lesson, re.MULTILINE))
     with serving(Replay()):
-        for line in commands:
-            command = [sys.executable, *shlex.split(line)]
-            done = subprocess.run(command, cwd=tmp_path, capture_output=True)
-            assert done.returncode == 0 and done.stdout and not done.stderr, (line, done.stderr)
+        done = subprocess.run([sys.executable, *first], cwd=tmp_path, capture_output=True)
+        assert done.returncode == 0 and done.stdout and not done.stderr, done.stderr
+        work = part.open(tmp_path / path)  # a process for each would import the SDKs again
+        for _, *words in others:
+            work.main(words)
     assert read(WORK / PROGRAM) == read(all_parts()[7].solution)
+
+
+@pytest.mark.parametrize("part", PARTS, ids=lambda part: part.folder.name)
+def test_no_lesson_patches_the_program_or_imports_the_project(part):
+    for file in part.solution, part.folder / "starter.py":
+        assert not part.is_released(file)
+        assert not re.search(r"^\s*agent\.\w+ [+|]?= |support_extras", read(file), re.MULTILINE)
+
+
+def test_a_plan_that_cannot_work_runs_nothing_and_the_loop_takes_over():
+    part = all_parts()[10]
+    step = {"id": 1, "goal": "Cancel it.", "tool": "cancel_order", "after": [1]}
+    with stage.scripted_server():
+        work = part.open(part.solution)
+        for plan in calls(("p", "plan", {"steps": [step]})), calls(("p", "plan", {})), says("No."):
+            run = stage.new_run(work.agent)
+            run.ask = work.Planner(run).ask
+            sent = stage.play(partial(work.agent.answer, run), plan, says("Hello."))
+            assert (run.calls, run.reply, run.steps) == ([], "Hello.", 2)
+            assert sent[1]["tool_choice"] == "auto"
+
+
+def test_a_conversation_keeps_its_ledger_and_its_guard():
+    part = all_parts()[9]
+    refund = calls(("r", "issue_refund", {"order_id": "ord_1004", "items": ["socks"]}))
+    with stage.scripted_server():
+        work = part.open(part.solution)
+        chat = work.Chat("cust_002")
+        for text in "Refund the socks.", "Again.":
+            stage.play(partial(chat.send, text), refund, says("It comes to $12.00."))
+        stage.play(partial(chat.send, "I will sue."))
+    assert work.end_state(chat.runs) == ["handed over", "refund socks"]
+
+
+def test_bad_arguments_never_reach_an_mcp_server_or_the_ledger():
+    part, _ = begin(13)
+    checks = part.load("checks")
+    with serving(Replay()):
+        work = part.open(part.solution)
+    checks.reached.clear()
+    with closing(work.Server(checks.SERVER)) as server:
+        run = work.new_run(server, {"body": "Hi."})
+        for name in "check_stock", "write_off":
+            for text in '{"item": 5}', "{}", "[]", '{"item": "te':
+                assert work.agent.execute(run, name, text).startswith("Bad arguments")
+    assert (checks.reached, run.actions) == ([], [])
 
 
 def test_the_demo_runs_the_learners_program_and_never_ours(capsys):
@@ -138,8 +201,9 @@ def test_no_policy_is_credited_with_the_cache_hits_of_another():
         with serving(served := Replay()):
             part.open(part.solution).main(words)
         runs.append([tuple(as_read(request)) for request, _ in served.log])
-    shared = set(runs[0]) & set(runs[1]) | set(runs[0]) & set(runs[2]) | set(runs[1]) & set(runs[2])
-    assert all(set(run[: len(shared)]) == shared != set(run) for run in runs)
+    for one, other in combinations(runs, 2):
+        shared = len(set(one) & set(other))
+        assert one[:shared] == other[:shared] and shared < min(len(one), len(other))
 
 
 def test_each_of_the_customers_messages_gets_a_thought_and_an_objection_none():
