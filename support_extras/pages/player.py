@@ -74,7 +74,11 @@ def said(heading: str, message: Message) -> Box:
 def render(walk: Walk) -> str:
     limits = (f"<li><b>{escaped(what)}</b> {escaped(why)}" for what, why in walk.limits.items())
     messages = (_message(number, message) for number, message in enumerate(walk.messages, 1))
-    source = (_line(number, line) for number, line in walk.source.items())
+    source = []
+    for number, line in walk.source.items():
+        if source and number - 1 not in walk.source:
+            source.append("<br>")  # another function begins
+        source.append(_line(number, line))
     body = f"""<header>
 <p>{escaped(" · ".join(filter(None, [walk.name, *walk.about])))}</p>{_verdict(walk.verdict)}
 <button popovertarget="limits">What is not stored</button><button id="theme">Light / dark</button>

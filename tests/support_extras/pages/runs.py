@@ -60,5 +60,5 @@ def frames_of(html):
 
 
 def verdict_of(html):
-    found = re.search('<strong id="verdict".*?>(.*?)</strong>', html)
+    found = re.search('(?s)<strong id="verdict".*?>(.*?)</strong>', html)
     return found and unescape(found[1])
