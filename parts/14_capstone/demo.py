@@ -9,9 +9,9 @@ from support_extras.course.program import ProgramDemo
 
 
 def main(demo: ProgramDemo) -> None:
-    if not demo.replay.model:
+    if not (demo.ours or demo.replay.model):
         say("\nYour prompt and tools are your own, so no recording holds the model's replies.")
-        say("Add --live for the embedded model, or --model NAME.")
+        say("Add --live for the embedded model, or --model NAME. --solution replays ours.")
         return
     cases, score = read_cases(demo.path.with_suffix(".json")), 0
     demo.section("The cases")

@@ -15,6 +15,7 @@ from support_extras.course.course import DATA, PROGRAM, ROOT, WORK, Part, all_pa
 from support_extras.course.program import ProgramDemo
 from support_extras.course.server import add_serve
 from support_extras.course.server.replay import Replay
+from support_extras.course.stepping import add_steps
 from tools.files import InputError
 
 _NO_SEAMS = f"""\
@@ -47,6 +48,7 @@ def parser() -> ArgumentParser:
     add_model_options(shower)
     shower.set_defaults(default_model=shower.get_default("model"), model=None)
     add_serve(commands.add_parser("serve", help="serve a model to your program, with no key"))
+    add_steps(commands.add_parser("steps", help="write a page that steps through a run of yours"))
     return top
 
 
@@ -86,8 +88,11 @@ def start(options: Namespace) -> int:
     options.work.mkdir(parents=True, exist_ok=True)
     parts, before = all_parts(), all_parts().get(part.number - 1)
     sources = {path: (before and before.solution) if part.grows else part.folder / "starter.py"}
-    note = f" (our program as part {part.number - 1} left it)" * bool(part.grows and before)
-    note = " (already there, and left as it is)" if path.exists() else note
+    note = ""
+    if path.exists():
+        note = " (already there, and left as it is)"
+    elif part.grows and before:
+        note = f" (our program as part {before.number} left it)"
     if part.grows or part.extends:  # all the data at once, so that no later part lacks any
         given = [parts[7].folder / name for name in (PROGRAM, *DATA)]
         given += part.folder.glob(f"{part.number:02}_*")

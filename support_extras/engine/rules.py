@@ -52,14 +52,15 @@ def _thoughts(request: Json) -> Json:
     reply: Json = {REPLY: WHOLE}
     ask: Json = {REPLY: QUESTION}
 
-    # For each kind of request, the one change that it allows. With no roles, none is held back.
+    # For each kind of request, the one change that it allows. Where no tool is known to need
+    # approval, any may be a change, and none is held back.
     names = [tool["function"]["name"] for tool in request["tools"]]
-    changes = [name for name in names if roles.get(name, "ends_run") != "ends_run" or not roles]
+    gated = [name for name in names if roles.get(name) == "needs_approval"]
     requests = {
         REQUEST.format(name): {name: tools[name]}
-        if name in tools and not (roles and _unchecked(tools[name], reads, request["messages"]))
+        if name in tools and not (gated and _unchecked(tools[name], reads, request["messages"]))
         else {}
-        for name in changes
+        for name in gated or [name for name in names if name not in roles]
     }
 
     if not turn:
@@ -94,7 +95,7 @@ def _thoughts(request: Json) -> Json:
     words = _words([request["messages"][-len(turn) - 1]], "user")
     if len(turn) == 2 and _id_names(wanted) and all(re.fullmatch(_NO_ID, word) for word in words):
         return _by_what_was_named(request, words, steps, hand_over | ask)
-    return {GO_ON: steps, CANNOT: hand_over | reply} if roles else {NO_THOUGHT: steps}
+    return {GO_ON: steps, CANNOT: hand_over | reply} if gated else {NO_THOUGHT: steps}
 
 
 def _unchecked(change: Json, reads: Json, messages: list[Json]) -> bool:
