@@ -16,11 +16,12 @@ from agent.terminal import (
     show_proposal,
     show_run,
     show_to_approver,
+    warn,
     with_its_conversation,
 )
 from agent.traces import as_case, turn_line
 from guardrails.approval import deny
-from tools.files import InputError, validate
+from tools.files import validate
 from tools.ledger import Ledger
 from tools.proposal import StoredAction
 from tools.storing import append_line
@@ -72,9 +73,10 @@ def _with_ledger(domain: Domain, options: Namespace) -> int:
     file = options.state / "ledger.sqlite"
     if options.command is _run:
         options.state.mkdir(parents=True, exist_ok=True)
-    elif not file.exists():  # to find nothing in a mistyped folder would pass for "nothing waits"
-        raise InputError(f"There is no ledger in {options.state}. Run a ticket, or check --state.")
-    with closing(Ledger(file)) as ledger:
+    missing = options.command is not _run and not file.exists()
+    if missing:  # to find nothing in a mistyped folder would pass for "nothing waits"
+        warn(f"warning: There is no ledger in {options.state}. Run a ticket, or check --state.")
+    with closing(Ledger(None if missing else file)) as ledger:
         return int(options.command(domain, ledger, options))
 
 
