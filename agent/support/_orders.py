@@ -68,6 +68,7 @@ def supported(clause: str, named: list[Order], theirs: list[Order], gate: Gate) 
         ),
         "will be cancelled": cancelling or "already requested" in reasons,
         "has shipped": statuses & {"shipped", "delivered"} or "already shipped" in reasons,
+        "is on its way": gate.as_released or statuses & {"shipped", "processing"},
         "was delivered": "delivered" in statuses
         or any(verdict.eligible or "days ago" in verdict.reason for verdict in verdicts)
         or "already delivered" in reasons,

@@ -122,6 +122,7 @@ _OF_AN_ORDER = {
     r"|\b(?:i|we) (?:have )?(?:submitted|requested) (?:\S+ ){0,4}cancel",
     "has shipped": rf"(?:\bha(?:s|ve) |{_IS})(?:shipped|dispatched)"
     rf"|{_IS}(?:in transit|out for delivery)",
+    "is on its way": rf"{_IS}expected (?:on|by)|\b(?:will|should) (?:arrive|be delivered) on",
     "was delivered": r"\b(?:was|were|ha(?:s|ve) been) delivered",
 }
 # "It can be returned" is about an order, and "items can be returned" is not.

@@ -114,6 +114,7 @@ def test_a_true_reply_is_sent(customer, steps, reply):
         ("cust_001", [LIST], "Your jacket is expected on March 25."),
         ("cust_001", [LIST], "Your jacket will arrive tomorrow."),
         ("cust_001", [LIST], "Your rain jacket was delivered."),
+        ("cust_001", [LIST], "Order ord_1002 has shipped and is expected on March 14, 2026."),
         ("cust_001", [], "Your order has shipped."),
         ("cust_003", [], '[order_lookup] {"order_id": "ord_1006"} It is eligible for a refund.'),
         ("cust_003", [], "The backpack is eligible for a refund."),
