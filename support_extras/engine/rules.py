@@ -5,11 +5,11 @@ The model still picks every call and writes every reply, from what is left.
 1. Its first thought names the kind of message, and it is held to that. Only a request allows a
    tool that needs approval, and only the one that the thought named. Small talk allows no tool.
 2. An id must come from this conversation. Otherwise it copies one from the examples.
-3. It cannot make the same call twice in a turn.
+3. It cannot make the same call twice in a turn, nor search again where it found no answer.
 4. After a lookup, it says whether that answers the question, or whether the request can go on.
    It cannot reply from what does not answer, or go on with what cannot be done.
 5. It looks at a thing before it changes it, and does not list all when the ticket names one.
-6. Given no id, it says what the customer named. If no tool has mentioned that, it can only ask.
+6. Given no id, it says what the customer named. If no tool has mentioned that, it cannot act.
 """
 
 import json
@@ -22,7 +22,7 @@ from support_extras.engine.grammar import NO_THOUGHT, QUESTION, REPLY, WHOLE
 
 # Thoughts of one family share a first word. The model picks word by word, and would otherwise
 # take "Wants a person." for anyone who wants anything.
-ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "Asks in general.", "Wants {}."
+ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "Asks about our business.", "Wants {}."
 PERSON, OTHER = "Wants a person.", "Wants something else."
 GREETING, THANKS, UNCLEAR = "Greeting.", "Thanks.", "Unclear."
 ANSWERED, UNANSWERED = "Answered.", "Not answered."
@@ -84,8 +84,8 @@ def _thoughts(request: Json) -> Json:
 
     kind = str(turn[0].get("reasoning_content"))
     just_looked = turn[-1]["role"] == "tool"  # or else its reply was not sent
-    if kind in (ACCOUNT, GENERAL) and just_looked:
-        return {ANSWERED: reply, UNANSWERED: reads | hand_over if hand_over else reads | reply}
+    if kind in (ACCOUNT, GENERAL, OTHER) and just_looked:
+        return {ANSWERED: reply, UNANSWERED: _untried(reads, turn) | (hand_over or reply)}
     if kind in (GREETING, THANKS, UNCLEAR):
         return {NO_THOUGHT: hand_over | reply}
     steps = requests.get(kind, {}) | reads | hand_over | reply
@@ -94,8 +94,19 @@ def _thoughts(request: Json) -> Json:
         return {NO_THOUGHT: steps}
     words = _words([request["messages"][-len(turn) - 1]], "user")
     if len(turn) == 2 and _id_names(wanted) and all(re.fullmatch(_NO_ID, word) for word in words):
-        return _by_what_was_named(request, words, steps, hand_over | ask)
+        lists = {name: reads[name] for name in reads if not reads[name]["properties"]}
+        return _by_what_was_named(request, words, steps, lists | hand_over | ask)
     return {GO_ON: steps, CANNOT: hand_over | reply} if gated else {NO_THOUGHT: steps}
+
+
+def _untried(reads: Json, turn: list[Json]) -> Json:
+    """Less each search that it has made, which it would only make again in the same words."""
+    called = {call["name"] for call in _calls(turn)}
+    return {
+        name: schema
+        for name, schema in reads.items()
+        if name not in called or any("enum" in field for field in schema["properties"].values())
+    }
 
 
 def _unchecked(change: Json, reads: Json, messages: list[Json]) -> bool:
