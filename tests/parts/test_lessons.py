@@ -3,8 +3,6 @@
 import re
 from inspect import getdoc
 
-import pytest
-
 from support_extras.course import maintain
 from support_extras.course.checking import _run_checks, checks_of
 from support_extras.course.course import ROOT, all_parts

@@ -36,7 +36,12 @@ MISTAKES = [
     (8, "random.Random(seed)", "random.Random()", "same seed"),
     (9, "in run.messages[1:]]", "in run.messages]", "one system message"),
     (9, "heard = run.reply", "heard = str(run)", "nothing else"),
-    (9, "        if run.handed_over:\n            break\n        heard", "        heard", "a person"),
+    (
+        9,
+        "        if run.handed_over:\n            break\n        heard",
+        "        heard",
+        "a person",
+    ),
     (9, 'end_state(runs) != case["end_state"]', "not end_state(runs)", "right end state"),
     (9, "wording) for run in runs for", "wording) for run in runs[-1:] for", "any reply"),
     (9, "mentions(run.reply, wording)", "wording in run.reply", "$120"),
