@@ -21,6 +21,6 @@ def main(demo: ProgramDemo) -> None:
         demo.command("The socks in ord_1004 have holes. Please refund them.", "cust_002")
 
     demo.section("A failing trace")
-    demo.command("--eval", "cases.json", "easy_06")
+    demo.command("--eval", "everyday.json", "refund_where")
     demo.section("Another failing trace")
-    demo.command("--eval", "cases.json", "hard_02")
+    demo.command("--eval", "cases.json", "hard_04")
