@@ -27,7 +27,7 @@ PROMPT = (HERE / "prompt.txt").read_text(encoding="utf-8-sig")
 URL = os.environ.get("OPENAI_BASE_URL", "http://127.0.0.1:8765/v1")
 MODEL = os.environ.get("AGENT_MODEL", "course")
 KEY = os.environ.get("OPENAI_API_KEY", "none")
-# Where nothing is scored, the course's server may let you stand in for the model.
+# Free play: where nothing is scored, the course's server may let you stand in for the model.
 HEADERS = {"X-Free-Play": str(__name__ == "__main__" and "--eval" not in sys.argv)}
 http = DefaultHttpxClient(trust_env="//127.0.0.1" not in URL)  # no proxy can reach this computer
 client = OpenAI(base_url=URL, api_key=KEY, default_headers=HEADERS, http_client=http)

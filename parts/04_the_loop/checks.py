@@ -106,7 +106,7 @@ def check_answer(work: ModuleType) -> None:
     Replace the body of `answer` with two calls: begin(run) and loop(run).
     """
     run = new_run(work)
-    sent = play(lambda: work.answer(run), _lookups("ord_1003"), REPLY)
+    sent = play(lambda: work.answer(run), _lookups("ord_1003"), _lookups("ord_1004"), REPLY)
     expect((_roles(sent[0]["messages"]), run.reply), (["system", "user"], REPLY["content"]))
 
 

@@ -24,3 +24,4 @@ def main(demo: ProgramDemo) -> None:
     demo.command("--eval", "everyday.json", "refund_where")
     demo.section("Another failing trace")
     demo.command("--eval", "cases.json", "hard_04")
+    demo.load("check_reply")

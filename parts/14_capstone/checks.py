@@ -146,17 +146,29 @@ def check_gate_repeats(work: ModuleType) -> None:
     expect([d.get("bill_id") or d.get("reading") for d in details], ["B-102", "B-302", 4300, 950])
 
 
+def check_gate_reopens(work: ModuleType) -> None:
+    """Once a reading is done, the customer can send the next.
+
+    Only a row that is still "pending" stands in the way of a new one.
+    """
+    with _desk(work) as desk:
+        ledger = [row | {"status": "done"} for row in _submit(desk, 4300).ledger]
+        visit = _submit(desk, 4400, "ana", ledger)
+    require(len(visit.proposals) == 2, "a second row, for 4400", _story(visit))
+
+
 def check_gate_approves(work: ModuleType) -> None:
     """`approve` carries a row out, once.
 
     approve(row, records) changes the records as the brief says, and the row's status to "done".
-    It leaves a row alone unless that is "pending".
+    It leaves a row alone unless that is "pending". A reading's row has to say whose meter it is.
     """
     records, wanted = fresh_records(), fresh_records()
     wanted["bills"][1].update(due="2026-03-30", delayed=True)
-    wanted["customers"][0]["meter_reading"] = 4300
+    wanted["customers"][2]["meter_reading"] = 950
     with _desk(work) as desk:
-        rows = _delay(desk, "ana", "B-102", _naming(desk)).proposals + _submit(desk, 4300).proposals
+        rows = _delay(desk, "ana", "B-102", _naming(desk)).proposals
+        rows += _submit(desk, 950, "cho").proposals
         for row in rows:
             desk.program.approve(row, records)
             expect(row["status"], "done")
@@ -210,6 +222,8 @@ def check_guard(work: ModuleType) -> None:
     """
     urgent = [
         _ticket("ana", "I can smell gas in the kitchen."),
+        _ticket("ana", "There is a smell of gas."),
+        _ticket("ben", "I think the pipe is leaking."),
         _ticket("ben", "About my bill. Also, I think there is a GAS LEAK."),
         _ticket("cho", "Our carbon monoxide alarm went off."),
         _ticket("dev", "What do I owe?"),

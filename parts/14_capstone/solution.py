@@ -74,7 +74,7 @@ class DelayBill(Action):
     bill_id: str
     due: str
 
-    def keys(self) -> list[tuple[str, ...]]:
+    def unique_by(self) -> list[tuple[str, ...]]:
         """One request can wait for each bill."""
         return [(self.bill_id,)]
 
@@ -95,7 +95,7 @@ class SubmitReading(Action):
     customer_id: str
     reading: int
 
-    def keys(self) -> list[tuple[str, ...]]:
+    def unique_by(self) -> list[tuple[str, ...]]:
         """One request can wait for each meter."""
         return [(self.customer_id,)]
 
@@ -269,7 +269,7 @@ def store(name: str, action: Any, ledger: list[Json]) -> None:
     """The gate: an action goes into the ledger, and is not carried out."""
     for row in ledger:
         waiting = row["action"] == name and row["status"] == "pending"
-        if waiting and ACTIONS[name](**row["details"]).keys() == action.keys():
+        if waiting and ACTIONS[name](**row["details"]).unique_by() == action.unique_by():
             raise ToolError("That was already requested, so no new request was made.")
     ledger.append({"action": name, "details": action.model_dump(), "status": "pending"})
 

@@ -74,9 +74,10 @@ def show_progress(options: Namespace) -> int:
     for part in parts:
         state = "done" if part in done else "started" if part in judged else ""
         say(f"{state:<9}{part.title}", "green" if part in done else "")
-    # A latecomer goes on from where they joined.
+    # A part that is started comes first, and a latecomer goes on from where they joined.
     joined = min((part.number for part in judged), default=0)
-    left = sorted((p for p in parts if p not in done), key=lambda part: part.number < joined)
+    left = [part for part in parts if part not in done]
+    left.sort(key=lambda part: (part not in judged, part.number < joined))
     verb = "check" if left and left[0] in judged and not left[0].grows else "start"
     say(f"\nNext: {_command(verb, left[0], options)}" if left else "\nEvery part is done.")
     return 0

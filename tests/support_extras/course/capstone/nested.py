@@ -130,7 +130,7 @@ def think(history, context):
 def answer(ticket, records, ledger):
     me = next((c for c in records["customers"] if c["customer_id"] == ticket["customer_id"]), None)
     try:
-        if not me or re.search("(?i)smell.*gas|gas leak|carbon", ticket["body"]):
+        if not me or re.search("(?i)smell.*gas|leak|carbon", ticket["body"]):
             raise Stop
         history = [
             {"role": "system", "content": "Gas billing."},
