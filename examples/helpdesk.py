@@ -105,6 +105,14 @@ def guard(ticket: Ticket) -> str | None:
     return check_text(ticket.text)  # legal threats, fraud, and those who have asked before
 
 
+# Only the embedded model is shown this, after its general examples.
+EXAMPLES = """\
+###
+User: my job means opening the legal share, three days will do
+Thought: Wants grant_access.
+Action: grant_access {"group": "legal", "days": 3}
+"""
+
 domain = Domain(
     name="helpdesk",
     prompt="You answer the IT help desk, briefly. Say only what the tools tell you. A request "
@@ -113,4 +121,5 @@ domain = Domain(
     actions=[Grant, ResetMfa],
     guard=guard,
     cases=Path(__file__).with_suffix(".json"),
+    examples=EXAMPLES,
 )
