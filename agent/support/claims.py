@@ -21,6 +21,8 @@ from tools.shop.schemas import Eligibility
 
 def check_shop_reply(shop: Shop, reply: str, gate: Gate) -> str | None:
     """What is wrong with a reply, in words that the model can act on, or None."""
+    if "A person has to." in reply and not gate.as_released:  # what an empty search tells the model
+        return "The reply says that a person has to answer, but none has been asked to."
     return _about_refunds(shop, reply, gate) or _about_orders(shop, reply, gate)
 
 

@@ -141,3 +141,10 @@ def test_a_reply_is_true_when_a_twin_ticket_proposed_first():
     model = scripted(*REFUND, says(reply))
     done = handle(DOMAIN, model, ticket, ledger, watch=twin)
     assert (done.reply, done.proposals, len(ledger.proposals())) == (reply, [], 1)
+
+
+def test_a_customer_is_not_told_that_a_person_has_to_answer_when_none_will():
+    search = calls(call("kb_search", {"query": "zeppelins"}))
+    found = use(gate_for("cust_002"), "kb_search", query="zeppelins")
+    assert run("cust_002", [search], found).outcome == "escalated"
+    assert run("cust_002", [search], "I found nothing on that.").outcome == "resolved"
