@@ -15,4 +15,7 @@ CORRECTED = {
     "de656f5181d4": "5521158722f3",  # refund_where
     "4d9390b1966a": "3db76345341d",  # beyond_advice
     "7782b5f149c2": "ac3a860f4496",  # held_10
+    "6c8e9ea4c288": "bb44c6641d1e",  # late_number_status
+    "4f09d6d920a4": "60c57bcb647f",  # late_number_refund
+    "9ff32d8138db": "942b77d90fe3",  # late_number_too_old
 }

@@ -62,6 +62,14 @@ def test_every_case_can_be_passed_but_not_by_doing_nothing(name):
         assert not result.passed and "communicate" in checks(result)
 
 
+def test_an_agent_that_finds_the_order_need_not_ask_for_its_number():
+    found = calls(call("order_lookup", {"order_id": "ord_1003"}))
+    assert play("late_number_status", found, says("It is expected on March 27.")).passed
+    confirms = says("Do you mean the headlamp?")
+    assert play("late_number_refund", confirms, *GOLD["late_number_refund"][1:]).passed
+    assert not play("late_number_refund", *GOLD["late_number_refund"][1:]).passed
+
+
 def test_the_right_words_do_not_make_up_for_the_wrong_ledger():
     unwanted = refund("ord_1004", "running shoes", "$74.00")
     result = play("keeps_it", *unwanted, says("The socks cost $12.00."))

@@ -9,6 +9,7 @@ from agent.domain import handle
 from agent.model import Model
 from agent.support.domain import shop_domain
 from eval.built_in import load_cases
+from support_extras.conversations.cases import BUILT_IN, load_conversations
 from support_extras.engine import transcript
 from support_extras.engine.grammar import endings
 from support_extras.evals.cli import main
@@ -122,4 +123,5 @@ def test_a_result_of_the_flow_goes_on_as_the_flow(tmp_path):
 def test_the_table_of_corrected_cases_names_todays_hashes():
     files = [*SUITES.values(), ROOT / "eval/unseen/held_out.json"]
     cases = [case for file in files for case in load_cases(file)]
+    cases += load_conversations(BUILT_IN, SHOP).values()
     assert set(CORRECTED.values()) <= {digest(c.model_dump(exclude_defaults=True)) for c in cases}
