@@ -34,7 +34,8 @@ class Server:
         self.tools = self.portal.call(self.client.list_tools).tools
 
     def call_tool(self, name: str, arguments: Json) -> types.CallToolResult:
-        return self.portal.call(self.client.call_tool, name, arguments)
+        result: types.CallToolResult = self.portal.call(self.client.call_tool, name, arguments)
+        return result
 
     def close(self) -> None:
         self.running.close()

@@ -74,7 +74,7 @@ def said(heading: str, message: Message) -> Box:
 def render(walk: Walk) -> str:
     limits = (f"<li><b>{escaped(what)}</b> {escaped(why)}" for what, why in walk.limits.items())
     messages = (_message(number, message) for number, message in enumerate(walk.messages, 1))
-    source = []
+    source: list[str] = []
     for number, line in walk.source.items():
         if source and number - 1 not in walk.source:
             source.append("<br>")  # another function begins
