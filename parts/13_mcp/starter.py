@@ -104,9 +104,9 @@ def new_run(server: Server | None, ticket: Json, quiet: bool = False) -> agent.R
     return run
 
 
-def evaluate(server: Server | None, file: str, only: list[str]) -> None:
+def evaluate(server: Server | None, file: Path, only: list[str]) -> None:
     """Your eval, on such runs."""
-    cases = json.loads((HERE / file).read_bytes())
+    cases = json.loads(file.read_bytes())
     cases = [case for case in cases if case["case_id"] in only or not only]
     score = 0
     for case in cases:
@@ -128,9 +128,9 @@ def command(server: Server | None, words: list[str]) -> None:
                 agent.show("Tool", json.dumps(said))
             return
         case ["--score"]:
-            return evaluate(server, "13_cases.json", [])
-        case ["--eval", file, *only] if (HERE / file).is_file():
-            return evaluate(server, file, only)
+            return evaluate(server, HERE / "13_cases.json", [])
+        case ["--eval", file, *only] if (agent.HERE / file).is_file():
+            return evaluate(server, agent.HERE / file, only)
         case ["--approve", number, name] if server and number in ledger:
             approve(server, ledger[number], name)
             actions = list(ledger.values())
