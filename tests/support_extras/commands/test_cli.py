@@ -24,7 +24,8 @@ def test_a_proposal_is_listed_until_it_is_decided_once(server, rows):
     [run] = rows(*GRANT)
     assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("proposed", 3, 2)
     [pending] = rows("approvals")
-    assert [pending] == run["proposals"] and pending["status"] == "pending"
+    [proposed] = run["proposals"]
+    assert proposed.items() < pending.items() and pending["status"] == "pending"
     [done] = rows("approve", pending["id"], "--by", "me")
     assert (done["status"], done["decided_by"]) == ("done", "me")
     assert rows("approvals") == [] and rows("approvals", "--all") == [done]

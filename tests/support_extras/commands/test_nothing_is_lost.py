@@ -54,6 +54,12 @@ def rows(*words):
     return [json.loads(line) for line in printed(main, *words, "--json")[1].splitlines()]
 
 
+def pending():
+    """The proposals as a trace holds them, without what `approvals` adds for the approver."""
+    added = "customer_id", "said"
+    return [{key: row[key] for key in row if key not in added} for row in rows("approvals")]
+
+
 def traces():
     return [json.loads(line) for line in TRACES.read_bytes().splitlines()]
 
@@ -112,7 +118,7 @@ def test_whatever_breaks_each_ticket_taken_in_is_traced_and_answered_or_handed_o
     waiting = {entry["ticket_id"] for entry in rows("escalations")}
     assert waiting == {name for name in runs if runs[name]["outcome"] in ("error", "escalated")}
     assert all(run["reply"] or name in waiting for name, run in runs.items())
-    for proposal in rows("approvals"):
+    for proposal in pending():
         assert proposal in runs[proposal["ticket_id"]]["proposals"]
         assert proposal["handed_over"] == (proposal["ticket_id"] in waiting)
     assert_a_rerun_finishes([f"t{n}" for n in range(15)], monkeypatch)
@@ -199,7 +205,7 @@ def test_a_chat_that_breaks_is_traced_and_handed_over(fault, monkeypatch):
     assert printed(main, "chat", "--model", "m", "--domain", "broken.py")[0] == 1
     [trace], [entry] = traces(), rows("escalations")
     assert (trace["outcome"], entry["body"]) == ("error", fault)
-    assert trace["proposals"] == rows("approvals") and len(trace["proposals"]) == ("y" not in fault)
+    assert trace["proposals"] == pending() and len(trace["proposals"]) == ("y" not in fault)
 
 
 def test_a_refused_account_is_raised_only_after_the_hand_over():

@@ -25,7 +25,8 @@ def test_a_refund_in_another_shop_is_paid_only_after_approve(server, rows, tmp_p
     [run] = rows(*REFUND, "--shop", "shop.json")
     assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("refund_proposed", 4, 3)
     [pending] = rows("approvals")
-    assert [pending] == run["proposals"] and pending["status"] == "pending"
+    [proposed] = run["proposals"]
+    assert proposed.items() < pending.items() and pending["status"] == "pending"
     [paid] = rows("approve", pending["id"], "--by", "me")
     assert (paid["status"], paid["amount_cents"], paid["decided_by"]) == ("paid", 5000, "me")
     assert rows("approvals") == [] and rows("approvals", "--all") == [paid]

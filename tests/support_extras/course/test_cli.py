@@ -68,10 +68,10 @@ def test_a_latecomer_starts_from_the_part_before(run):
 
 def test_one_piece_can_be_checked_alone(run):
     run("start", 5)
-    write(5, all_parts()[5].solution.read_text().replace("def guard(", "def not_written("))
-    assert run("check", 5, "gate")[0] == 0
-    status, text = run("check", 5, "guard")
-    assert status == 1 and "your file to define guard" in text
+    write(5, all_parts()[5].solution.read_text().replace("def approve(", "def not_written("))
+    assert run("check", 5, "guard")[0] == 0
+    status, text = run("check", 5, "gate")
+    assert status == 1 and "your file to define approve" in text
     status, text = run("check", 5, "gaet")
     assert status == 2 and "guard, gate" in text
 

@@ -36,7 +36,8 @@ def statements(source):
     found = {}
     for node in ast.parse(source).body:
         text = ast.get_source_segment(source, node)
-        found[getattr(node, "name", None) or re.split(r"[:=]|(?<=\w) import", text)[0]] = text
+        name = getattr(node, "name", None) or re.split(r"[:=]|(?<=\w) import", text)[0]
+        found[name.strip()] = text
     return found
 
 
@@ -47,7 +48,7 @@ def follow(lesson, program):
         block = fenced or inline
         old, new = statements(program), statements(block)
         merged = new | old | new if block.startswith('"""') else old | new
-        ends = [name for name in ("TOOLS", "SCHEMAS", "main", "if __name__ ") if name in merged]
+        ends = [name for name in ("TOOLS", "SCHEMAS", "main", "if __name__") if name in merged]
         last = [merged.pop(name) for name in ends]
         program = "\n\n".join([*merged.values(), *last])
     return program

@@ -38,7 +38,8 @@ def test_it_needs_nothing_of_ours_and_uses_every_file(project):
     assert "support_extras" not in source and "docs/" not in source
     imported = " ".join(re.findall(r"from my_desk.*", source))
     names = [file.stem for file in files]
-    assert [name for name in names if not re.search(rf"\b{name}\b", imported)] == ["cli"]
+    ways_in = {"cli", "web"}
+    assert {name for name in names if not re.search(rf"\b{name}\b", imported)} == ways_in
     assert len(set(names)) == len(names)
 
 
@@ -63,7 +64,8 @@ def test_it_answers_a_ticket_and_carries_out_an_approval(project, server):
 
     server.replies = [calls(call("reset_mfa", {})), says("It is waiting for approval.")]
     [run] = command("run", "--model", "m", "--customer", "u_1", "--text", "New phone")
-    assert command("approvals") == run["proposals"] != []
+    [pending], [proposed] = command("approvals"), run["proposals"]
+    assert proposed.items() < pending.items() and pending["customer_id"] == "u_1"
     assert command("approve", run["proposals"][0]["id"], "--by", "me")[0]["status"] == "done"
     command("approve", run["proposals"][0]["id"], "--by", "me", status=1)
 

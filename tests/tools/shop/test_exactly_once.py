@@ -110,7 +110,8 @@ def test_after_a_renaming_the_rest_of_an_order_can_be_refunded_but_no_more(ledge
         approve(ledger, ask(ledger, "refund", "c2", "light"))
 
 
-@pytest.mark.parametrize("kinds", [["refund"] * 3, ["cancel"] * 3, ["refund", "cancel"] * 2])
+# Refunds come first, since asking for one withdraws a cancellation that came too late.
+@pytest.mark.parametrize("kinds", [["refund"] * 3, ["cancel"] * 3, ["refund"] * 2 + ["cancel"] * 2])
 def test_of_different_proposals_that_race_for_one_order_one_is_approved(ledger, kinds, monkeypatch):
     ids, all_checked = [], Barrier(len(kinds))
     for n, kind in enumerate(kinds):
