@@ -110,11 +110,21 @@ def test_the_model_sees_an_arguments_type_and_description():
     assert shown in transcript.fixed_prompt(asked)
 
 
+@pytest.mark.parametrize("examples", ["", shop_domain().examples], ids=["none", "own"])
+def test_taking_back_is_shown_only_while_it_is_offered(examples):
+    asked = request("Hi") | {"examples": examples}
+    offered = asked | {"roles": ROLES | {"withdraw_request": "needs_approval"}}
+    assert "Action: withdraw_request" not in transcript.fixed_prompt(asked)
+    assert "Action: withdraw_request" in transcript.fixed_prompt(offered)
+
+
 def test_no_example_is_a_near_copy_of_a_case():
     def words(text):
         return set(re.findall(r"[a-z']+", text.lower()))
 
-    defaults = Path(rules.__file__).with_name("examples.txt").read_text("utf-8")
+    defaults = "".join(
+        file.read_text("utf-8") for file in Path(rules.__file__).parent.glob("*.txt")
+    )
     examples = re.findall(r"User: (.*)", shop_domain(chat=True).examples + defaults)
     bodies = [case.ticket.body for file in SUITES.values() for case in load_cases(file)]
     pairs = [(words(example), words(body)) for example in examples for body in bodies]
