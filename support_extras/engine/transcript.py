@@ -9,10 +9,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from agent.model.seam import Json, text_of
+from guardrails.withdrawal import WITHDRAW
 from support_extras.engine.grammar import NO_THOUGHT, endings, grammar_for, inlined
 from support_extras.engine.rules import GREETING, with_rules
 
 _EXAMPLES = Path(__file__).with_name("examples.txt").read_text(encoding="utf-8")
+_TAKING_BACK = Path(__file__).with_name("withdrawal_examples.txt").read_text(encoding="utf-8")
 _FORMAT = (
     "Format:\nUser: a message\nThought: what to do next\nAction: a tool and its JSON arguments\n"
     "Observation: the tool's result\nThought: what to do next\nReply: the answer to the user"
@@ -25,9 +27,10 @@ def fixed_prompt(request: Json) -> str:
     typed = bool(request.get("typed")) or "roles" in request
     tools = "\n".join(["Tools:", *(_tool(tool["function"], typed) for tool in request["tools"])])
     own = (request.get("examples") or "").strip()
-    if (
-        "roles" not in request or f"Thought: {GREETING}" in own
-    ):  # its own examples show it how to think
+    if WITHDRAW in request.get("roles", {}):  # offered only while a request is pending
+        own = f"{own}\n{_TAKING_BACK}".strip()
+    shows_how_to_think = f"Thought: {GREETING}" in own
+    if "roles" not in request or shows_how_to_think:
         return "\n\n".join([*system, tools, own or _FORMAT, "###"])
     real = "Now the real desk, which has other tools."
     return "\n\n".join(filter(None, [_EXAMPLES.strip(), real, *system, tools, own, "###"]))
