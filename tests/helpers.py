@@ -105,3 +105,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def as_listed(run, customer, text):
+    """A lone ticket's proposals as `approvals --json` gives them: with who wrote, and what."""
+    said = [{"from": "customer", "text": text}, {"from": "agent", "text": run["reply"]}]
+    return [proposal | {"customer_id": customer, "said": said} for proposal in run["proposals"]]

@@ -7,7 +7,7 @@ import pytest
 
 from support_extras.commands import main
 from tests.desk import GOOD_REPLY, grant_script
-from tests.helpers import says, start
+from tests.helpers import as_listed, says, start
 
 pytestmark = pytest.mark.usefixtures("at_the_desk")
 GRANT = ["run", "--text", "Add me to finance", "--customer", "jo", "--model", "m"]
@@ -24,8 +24,8 @@ def test_a_proposal_is_listed_until_it_is_decided_once(server, rows):
     [run] = rows(*GRANT)
     assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("proposed", 3, 2)
     [pending] = rows("approvals")
-    [proposed] = run["proposals"]
-    assert proposed.items() < pending.items() and pending["status"] == "pending"
+    assert [pending] == as_listed(run, "jo", "Add me to finance")
+    assert pending["status"] == "pending"
     [done] = rows("approve", pending["id"], "--by", "me")
     assert (done["status"], done["decided_by"]) == ("done", "me")
     assert rows("approvals") == [] and rows("approvals", "--all") == [done]

@@ -7,7 +7,7 @@ import pytest
 
 from support_extras.commands import main
 from support_extras.inbox.tickets import read_tickets
-from tests.helpers import ROOT, says
+from tests.helpers import ROOT, as_listed, says
 from tests.shop import GOOD_REPLY, SHOP, refund_script
 from tools.shop import load_shop
 
@@ -25,8 +25,8 @@ def test_a_refund_in_another_shop_is_paid_only_after_approve(server, rows, tmp_p
     [run] = rows(*REFUND, "--shop", "shop.json")
     assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("refund_proposed", 4, 3)
     [pending] = rows("approvals")
-    [proposed] = run["proposals"]
-    assert proposed.items() < pending.items() and pending["status"] == "pending"
+    assert [pending] == as_listed(run, "cust_002", "Refund the shoes")
+    assert pending["status"] == "pending"
     [paid] = rows("approve", pending["id"], "--by", "me")
     assert (paid["status"], paid["amount_cents"], paid["decided_by"]) == ("paid", 5000, "me")
     assert rows("approvals") == [] and rows("approvals", "--all") == [paid]

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support_extras.commands import main
-from tests.helpers import ROOT, call, calls, says
+from tests.helpers import ROOT, as_listed, call, calls, says
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +64,7 @@ def test_it_answers_a_ticket_and_carries_out_an_approval(project, server):
 
     server.replies = [calls(call("reset_mfa", {})), says("It is waiting for approval.")]
     [run] = command("run", "--model", "m", "--customer", "u_1", "--text", "New phone")
-    [pending], [proposed] = command("approvals"), run["proposals"]
-    assert proposed.items() < pending.items() and pending["customer_id"] == "u_1"
+    assert command("approvals") == as_listed(run, "u_1", "New phone") != []
     assert command("approve", run["proposals"][0]["id"], "--by", "me")[0]["status"] == "done"
     command("approve", run["proposals"][0]["id"], "--by", "me", status=1)
 
