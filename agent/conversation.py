@@ -5,24 +5,27 @@ It is `handle(…, conversation=ID)`, except that each run tells of the whole co
 
 from typing import Self
 
-from agent.domain import Domain, Watch, speaker
-from agent.memory import Speaker, new_id, take_turn
+from agent.domain import Agent, Domain, Watch, answer, handle, outcome
 from agent.model.seam import Model, SetupError
-from agent.run import Answer, Run
-from guardrails.gate import Gate
-from tools.files import InputError, validate
+from agent.run import Run
+from tools.files import validate
 from tools.ledger import Ledger
-from tools.ticket import Ticket
+from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
 
 
 class Conversation:
-    """One ticket that grows. Once `gate.handed_over` is set, its messages go to that person."""
-
-    def __init__(self, agent: Speaker, gate: Gate) -> None:
-        self.agent, self.gate = agent, gate
-        gate.conversation = gate.conversation or new_id()
-        self.said: list[str] = []
-        self.so_far = Answer(steps=0)
+    def __init__(
+        self,
+        domain: Domain,
+        model: Model,
+        ticket: Ticket,
+        ledger: Ledger,
+        watch: Watch = lambda message: None,
+        agent: Agent = answer,
+    ) -> None:
+        """`ticket` says who writes. Its body is replaced by what is sent."""
+        self.domain, self.model, self.ticket, self.ledger = domain, model, ticket, ledger
+        self.watch, self.agent = watch, agent
         self.run: Run | None = None  # as of the latest message, even if that one raised
 
     @classmethod
@@ -34,28 +37,49 @@ class Conversation:
         ledger: Ledger,
         watch: Watch = lambda message: None,
     ) -> Self:
-        """`ticket` says who writes. Its body is replaced by what is sent."""
-        return cls(speaker(domain, model, watch), domain.gate(ticket, ledger))
+        return cls(domain, model, ticket, ledger, watch)
 
     def send(self, text: str) -> Run:
         """Answer one message. The run covers the whole conversation, with the latest reply."""
-        gate, before = self.gate, self.gate.ticket
-        later = {"subject": "", "order_id": ""} if self.said else {}
-        turn = validate(Ticket, before.model_dump() | later | {"body": text}, "The message")
-        gate.ticket = before.model_copy(update={"body": "\n\n".join([*self.said, turn.body])})
+        if self.run is None:
+            about = self.ticket.model_dump(
+                exclude={"ticket_id"} if self.ticket.id_is_its_words else None
+            )
+        else:
+            about = {"customer_id": self.ticket.customer_id}
+            if text.strip() != self.run.ticket.body:  # or it would pass for a second delivery
+                about["ticket_id"] = self.run.ticket_id
+        ticket = validate(Ticket, about | {"body": text}, "The message")
         try:
-            return self._add(turn, take_turn(self.agent, turn, gate))
-        except InputError:  # it was not taken in
-            gate.ticket = before
-            raise
+            turn = handle(
+                self.domain,
+                self.model,
+                ticket,
+                self.ledger,
+                conversation=self.run.conversation if self.run else None,
+                watch=self.watch,
+                agent=self.agent,
+            )
         except SetupError as error:
             if error.run:
-                self._add(turn, error.run)
+                self._add(error.run)
             raise
+        return self._add(turn)
 
-    def _add(self, turn: Ticket, run: Run) -> Run:
-        self.said.append(turn.body)
-        steps = (self.so_far.steps or 0) + (run.steps or 0)
-        self.run = run.model_copy(update={"steps": steps, "usage": self.so_far.usage + run.usage})
-        self.so_far = Answer(**{name: getattr(self.run, name) for name in Answer.model_fields})
-        return self.run
+    def _add(self, turn: Run) -> Run:
+        whole = turn.model_copy(update={"remembered": 0})
+        if earlier := self.run:
+            body = f"{earlier.ticket.body}\n\n{turn.ticket.body}"
+            whole.ticket = earlier.ticket.model_copy(update={"body": body[-MAX_TICKET_CHARACTERS:]})
+            whole.ticket_id, whole.started_at = earlier.ticket_id, earlier.started_at
+            whole.calls, whole.usage = earlier.calls + turn.calls, earlier.usage + turn.usage
+            whole.trajectory = earlier.trajectory + turn.trajectory
+            whole.seconds = (earlier.seconds or 0) + (turn.seconds or 0)
+            if earlier.steps is None or turn.steps is None:
+                whole.steps = None
+            else:
+                whole.steps = earlier.steps + turn.steps
+        whole.proposals = self.ledger.proposals_in(turn.conversation)
+        whole.outcome = outcome(self.domain, whole)
+        self.run = whole
+        return whole

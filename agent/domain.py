@@ -1,31 +1,40 @@
-"""A domain is everything that is particular to one agent. `handle` answers a ticket with it.
+"""A domain is all that is particular to one agent, and `handle` answers a message with it.
 
-Start here. The steps of an answer (the guard, the loop, the claim check) are in `turn.py`,
-and what carries over to the customer's next message is in `memory.py`.
+Start here. This file shows a message's whole way:
+
+    handle():  store the message -> recall -> answer() -> outcome -> store the turn
+    answer():  guard -> loop -> claim check, with one more try
+
+Whatever goes wrong on the way, a person gets the ticket.
 """
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, nullcontext, suppress
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
-from agent.loop import Message, Schema
-from agent.memory import Speaker, new_id, take_turn
-from agent.model.seam import Json, Model, SetupError
-from agent.run import Answer, Run, finish
-from agent.turn import Turn, Watch, opening
-from guardrails import claims, deeds
-from guardrails.approval import carry_out, restored
-from guardrails.gate import Gate, one_line
-from tools.contracts import Tool
+from agent import loop, memory
+from agent.loop import Message
+from agent.memory import opening
+from agent.model.seam import Model, ModelError, NotAReply, SetupError, TooLong, text_of
+from agent.model.text import spoken
+from agent.run import Run
+from guardrails import approval, claims
+from guardrails.gate import Gate
+from guardrails.withdrawal import withdrawal_tools
+from tools.contracts import DOMAIN_ERRORS, Tool, one_line, storable
+from tools.conversations import Entry
+from tools.database import now
 from tools.files import InputError
-from tools.ledger import Ledger
+from tools.ledger import Ledger, Origin, open_ledger
 from tools.proposal import Action, StoredAction, refuse_unless_plain
-from tools.ticket import Ticket
+from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
 
-__all__ = ["Domain", "Watch", "answer", "handle", "opening", "speaker"]
+__all__ = ["Agent", "Domain", "Watch", "answer", "handle", "opening", "outcome"]
+
+Watch = Callable[[Message], None]  # is shown each message of the loop as it happens
 
 
 @dataclass(frozen=True)
@@ -38,62 +47,109 @@ class Domain:
     check_reply: Callable[[str, Gate], str | None] = lambda reply, gate: None  # adds to claims.py
     cases: Path | Sequence[Any] = ()
     max_steps: int = 8
-
-    # Released fields, which a model on a server never needs.
     knows: Callable[[str], bool] = lambda customer_id: True  # for matching a file's senders
     examples: str = ""  # worked transcripts for the embedded model
-    hints: Callable[[Ticket, Gate, Sequence[Message]], Json] = lambda *_: {}  # narrow its choices
-
     _: KW_ONLY
-    claim_check: Callable[[str, Gate], str | None] | None = None  # replaces the general check
+    claim_check: Callable[[str, Gate], str | None] | None = None  # replaces claims.py
+    account_of: Callable[[str], str] = lambda customer_id: customer_id  # if one has several ids
+    hand_over_reply: str = "Thank you for writing. A member of our team will take it from here."
+    case_checks: Mapping[str, type[Any]] = field(default_factory=dict)  # see eval/cases.py
 
     def __post_init__(self) -> None:
         for action in self.actions:
             refuse_unless_plain(action)
 
     def approve(
-        self, ledger: Ledger, proposal_id: str, who: str, reason: str = "approved as proposed"
+        self,
+        ledger: Ledger,
+        proposal_id: str,
+        who: str,
+        reason: str | None = None,
+        changes: dict[str, Any] | None = None,
     ) -> StoredAction:
-        """Carry a proposal out, once. The code comes from `actions`, never from the ledger."""
-        action = restored(ledger.get(proposal_id), self.name, self.actions)
-        return carry_out(ledger, proposal_id, who, reason, action)
+        """Carry a proposal out, once. `changes` are values to use in place of those asked for."""
+        owner = ledger.get(proposal_id).domain
+        if owner not in ("", self.name):
+            raise approval.Refused(
+                f"{proposal_id} belongs to the domain {owner!r}, not {self.name!r}. "
+                "Only that domain can approve it: give its file with --domain."
+            )
+        reason = reason or ("approved with changes" if changes else "approved as proposed")
+        return approval.approve(ledger, proposal_id, who, reason, self.actions, changes)
 
-    def gate(self, ticket: Ticket, ledger: Ledger) -> Gate:
-        """The gate for one ticket, holding the tools that act for its sender."""
-        gate = Gate([], ticket, ledger, domain=self.name)
-        try:
-            tools = list(self.tools(ticket, ledger))
-            gate.tools, names = tools, Counter(tool.name for tool in tools)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:  # even sys.exit() in a domain spoils only this ticket
-            gate.error = one_line(error)
-            return gate
-        for name, count in names.items():
-            if count > 1:
-                raise InputError(f"The domain {self.name!r} has {count} tools named {name}.")
+    def tools_for(self, ticket: Ticket, ledger: Ledger) -> list[Tool]:
+        """Its tools for one ticket. A tool that could skip the gate by mistake is refused."""
+        tools = list(self.tools(ticket, ledger))
+        names = [tool.name for tool in tools]
         for tool in tools:
+            if names.count(tool.name) > 1:
+                raise InputError(f"The domain {self.name!r} has two tools named {tool.name}.")
             if tool.needs_approval != (tool.result in self.actions):
                 raise InputError(
                     f"The tool {tool.name} returns {tool.result.__name__}. For approval, it needs "
                     "needs_approval=True, and that action must be listed in the domain's actions."
                 )
-        return gate
+        return tools
 
-    def schemas(self, ticket: Ticket) -> list[Schema]:
-        """The tools as the model would read them for this ticket."""
-        with closing(Ledger()) as throwaway:
-            return [tool.schema() for tool in self.gate(ticket, throwaway).tools]
-
-    def review(self, reply: str, gate: Gate, messages: Sequence[Message]) -> str | None:
-        """What is wrong with a reply, or None. A promise of a person is kept instead."""
+    def objection(self, reply: str, gate: Gate, run: Run, model: Model | None) -> str | None:
+        """What is wrong with a reply, or None. The agent and the eval both ask here."""
         if self.claim_check:
             return self.claim_check(reply, gate) or self.check_reply(reply, gate)
-        if promise := claims.promised_hand_over(reply, gate):
-            gate.hand_over(f'promised_hand_over: "{promise}"')
-            return None
-        problem = claims.unfounded(reply, gate, messages) or self.check_reply(reply, gate)
-        return problem or (claims.done_too_soon if gate.as_released else deeds.untrue)(reply, gate)
+        messages = [message | {"content": text_of(message)} for message in run.messages]
+        problem = claims.slip(reply, gate, messages) or self.check_reply(reply, gate)
+        if problem or model is None or claims.only_quotes(reply, gate.calls):
+            return problem
+        return claims.second_look(model.yes_or_no, claims.record(gate, messages), reply)
+
+
+def answer(domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch) -> None:
+    """The guard, the loop and the claim check. It ends with `run.reply`, or with a hand-over."""
+    # The guard reads every message that is still unanswered, before any model does.
+    for ticket in gate.unanswered:
+        if reason := domain.guard(ticket):
+            return gate.hand_over(reason)
+
+    schemas = [tool.schema() for tool in gate.tools]
+    roles = {t.name: "ends_run" if t.ends_run else "needs_approval" for t in gate.tools if t.writes}
+
+    def ask(**request: Any) -> Any:
+        run.steps = (run.steps or 0) + 1
+        completion = model(**request, hints={"examples": domain.examples, "roles": roles})
+        message = completion.choices[0].message
+        if not message.tool_calls:  # this raises NotAReply if it is empty, or a call as text
+            spoken(text_of({"content": message.content}), [tool.name for tool in gate.tools])
+        return completion
+
+    def add(message: Message) -> None:
+        run.messages.append(message)
+        watch(message)
+
+    # A reply that is false, or is no reply at all, gets one more try.
+    problem: str | None
+    for last_try in False, True:
+        try:
+            steps_left = domain.max_steps - (run.steps or 0)
+            end = loop.run(ask, run.messages, schemas, gate.execute, steps_left, add)
+        except NotAReply:
+            if last_try:
+                raise
+            problem = "That was neither a real tool call nor a reply for the customer."
+        else:
+            if end.stop == "hand_over":
+                return
+            if end.stop == "step_limit":
+                return gate.hand_over(f"step_limit: no reply after {run.steps} steps")
+            reply = text_of(end.messages[-1])
+            problem = domain.objection(reply, gate, run, model)
+            if not problem:
+                run.reply = reply
+                return
+        if not last_try:
+            add({"role": "user", "content": f"{claims.NOT_SENT} {problem} Try again.)"})
+    gate.hand_over(f"false_claim: {problem}")
+
+
+Agent = Callable[[Domain, Model, Gate, Run, Watch], None]  # `answer`, or another that is graded
 
 
 def handle(
@@ -101,66 +157,95 @@ def handle(
     model: Model,
     ticket: Ticket,
     ledger: Ledger | None = None,
-    history: Sequence[Message] = (),
     *,
     conversation: str | None = None,
     watch: Watch = lambda message: None,
-    gate: Gate | None = None,  # released; new code calls `answer`
+    agent: Agent = answer,
 ) -> Run:
-    """Answer one message. With no ledger, what it proposes is kept nowhere.
+    """Answer one message. Messages with the same `conversation` id share a memory."""
+    with nullcontext(ledger) if ledger else closing(open_ledger()) as ledger:
+        # The customer's words are stored first, so that nothing which follows can lose them.
+        customer = ticket.customer_id
+        with suppress(*DOMAIN_ERRORS):
+            customer = customer and domain.account_of(customer)
+        message = ledger.conversations.receive(ticket, domain.name, customer, conversation)
 
-    Messages with the same `conversation` id share a memory, which the ledger keeps. `history`, the
-    last run's `messages`, names a conversation too. The run tells of this turn alone.
-    """
-    if conversation is not None:
-        if history or not (ledger or gate):
-            raise InputError("A conversation's id needs a ledger, and takes the place of history.")
-        if not 0 < len(conversation.strip()) <= 200 or not conversation.isprintable():
-            raise InputError("A conversation's id is printable text of 1 to 200 characters.")
-    if gate is None and ledger is None:
-        with closing(Ledger()) as throwaway:
-            return handle(domain, model, ticket, throwaway, history, watch=watch)
-    if gate is None:
-        assert ledger
-        gate = domain.gate(ticket, ledger)
-        if (conversation or history) and ticket.id_is_its_words:  # many a "yes" would share it
-            gate.ticket = ticket.model_copy(update={"ticket_id": conversation or new_id()})
-    gate.conversation = conversation or gate.conversation
-    return answer(domain, model, ticket, gate, history, watch)
+        # A conversation takes one turn at a time. Nobody else knows a new one's id yet.
+        name = f"conversation {conversation}"
+        with ledger.lock(name, wait=600, keep=True) if conversation else nullcontext():
+            return _turn(domain, model, message, customer, ledger, watch, agent)
 
 
-def answer(
+def _turn(
     domain: Domain,
     model: Model,
-    ticket: Ticket,
-    gate: Gate,
-    history: Sequence[Message] = (),
-    watch: Watch = lambda message: None,
+    message: Entry,
+    customer: str,
+    ledger: Ledger,
+    watch: Watch,
+    agent: Agent,
 ) -> Run:
-    """`handle`, for a caller that needs the gate afterwards, as a grader does."""
-    gate.as_released = model.agent != "loop"
-    return take_turn(speaker(domain, model, watch), ticket, gate, history)
+    """Take every message of the conversation that is still unanswered, and answer them as one."""
+    ticket, talk, started = message.ticket, message.conversation, perf_counter()
+    run = Run(ticket_id=ticket.ticket_id, ticket=ticket, domain=domain.name, conversation=talk)
+    run.started_at, run.steps, run.agent = now(), 0, "loop" if agent is answer else ""
+
+    # Recall: the earlier turns, then the decisions and messages that have come in since.
+    past = memory.recall(ledger, message, model.name)
+    if message.number not in [entry.number for entry in past.unanswered]:
+        return memory.answered_before(ledger, message, run, domain.hand_over_reply)
+    prompt = {"role": "system", "content": domain.prompt}
+    run.messages = [prompt, *past.messages, *map(memory.as_message, past.news)]
+    run.remembered = len(past.messages)
+
+    gate = Gate(ledger, Origin(ticket, domain.name, customer, talk, past.occasion))
+    gate.unanswered = [entry.ticket for entry in past.unanswered]
+    gate.handed_over = ledger.hand_overs.with_a_person(talk)
+    asked_before = gate.proposal_ids
+
+    # Answer, unless a person has the conversation. They will read the message.
+    failure: BaseException | None = None
+    try:
+        if gate.handed_over is None:
+            _check_length(run.messages)
+            gate.tools = domain.tools_for(ticket, ledger)
+            gate.tools += withdrawal_tools(gate)
+            agent(domain, replace(model, usage=run.usage), gate, run, watch)
+    except TooLong as error:
+        failure = error
+        gate.hand_over(f"too_long: {error}")
+    except DOMAIN_ERRORS as error:
+        failure, ours = error, isinstance(error, ModelError | SetupError)
+        run.error = storable(error) if ours else one_line(error)
+        gate.hand_over(f"error: {run.error}", failed=True)
+
+    # The outcome comes from what was done, and never from what was said.
+    run.calls, run.trajectory = gate.calls, [call.name for call in gate.calls]
+    run.proposals = [p for p in gate.proposals() if p.id not in asked_before]
+    run.reason = run.error if run.error is not None else gate.handed_over
+    run.outcome = outcome(domain, run)
+    if run.outcome == "escalated":
+        run.reply = domain.hand_over_reply
+
+    memory.keep(ledger, past, run, model.name, too_long=isinstance(failure, TooLong))
+    run.seconds = perf_counter() - started
+    if isinstance(failure, SetupError):  # no other ticket can work either, so the caller must know
+        failure.run = run
+        raise failure
+    return run
 
 
-def speaker(domain: Domain, model: Model, watch: Watch) -> Speaker:
-    """Whatever goes wrong, the ticket goes to a person and the run is an `error`.
+def outcome(domain: Domain, run: Run) -> str:
+    if run.error is not None:
+        return "error"
+    if run.reason is not None:
+        return "escalated"
+    standing = {proposal.action for proposal in run.proposals if proposal.status != "withdrawn"}
+    names = {kind.outcome_name for kind in domain.actions if kind.stored_name() in standing}
+    return "proposed" if len(names) > 1 else min(names, default="resolved")
 
-    Only a SetupError is raised after that, since no other ticket can work either.
-    """
 
-    def speak(ticket: Ticket, gate: Gate, history: Sequence[Message]) -> Answer:
-        so_far = Answer(messages=list(history), steps=0, agent=model.agent)
-        try:
-            if gate.error is None:
-                Turn(domain, model, ticket, gate, so_far, watch).take()
-        except SetupError as error:
-            so_far.error = str(error)
-            error.run = finish(gate, so_far)
-            raise
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            so_far.error = one_line(error)
-        return so_far
-
-    return speak
+def _check_length(messages: list[Message]) -> None:
+    written = [text_of(message) for message in messages if memory.is_the_customers(message)]
+    if len(written) > 1 and sum(map(len, written)) > MAX_TICKET_CHARACTERS:
+        raise TooLong(f"A conversation holds {MAX_TICKET_CHARACTERS:,} characters at most.")

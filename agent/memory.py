@@ -1,194 +1,128 @@
 """A conversation's memory. It is in the ledger, so each message may reach another process.
 
-Every message goes through `take_turn`, a lone ticket too: it may turn out to be the first of many.
+One rule keeps it sound: the model is shown again only the turns that it got through. A message
+that it could not take, or never saw, cannot spoil the turns after it.
 """
 
 import json
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
-from hashlib import sha256
-from secrets import token_hex
-from typing import Any, NamedTuple
-
-from pydantic import BaseModel
+from dataclasses import dataclass, field
 
 from agent.loop import Message
-from agent.model.seam import SetupError, text_of
-from agent.run import Answer, Run, finish
-from agent.turn import opening
-from guardrails.claims import NOT_SENT
-from guardrails.gate import Call, Gate, storable
-from tools.contracts import ToolError, find_tool
-from tools.conversations import AGENT, BEGUN, CUSTOMER, TEAM, Entry
-from tools.files import InputError
-from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
-
-UPDATE = "(Not from the customer. Our team has told them:"  # how news of a decision begins
-
-Speaker = Callable[[Ticket, Gate, Sequence[Message]], Answer]  # an agent that takes a history
+from agent.model.seam import text_of
+from agent.run import Run
+from guardrails.claims import NOT_SENT, UPDATE
+from tools.conversations import AGENT, CUSTOMER, TEAM, Entry
+from tools.ledger import Ledger
+from tools.ticket import Ticket
 
 
-class _Past(NamedTuple):
-    stored: list[Message]  # of the turns that were finished
-    news: list[Message]  # what has come in since
-    taken: list[int]  # the entries that this turn deals with
+@dataclass
+class Past:
+    turns: list[Entry] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)  # of those turns
+    news: list[Entry] = field(default_factory=list)  # decisions and messages that none has taken
 
     @property
-    def messages(self) -> list[Message]:
-        return self.stored + self.news
+    def unanswered(self) -> list[Entry]:
+        return [entry for entry in self.news if entry.speaker == CUSTOMER]
+
+    @property
+    def occasion(self) -> str:
+        """Names this turn. It stays the same for a second try, so that nothing is done twice."""
+        first = self.unanswered[0]
+        return first.data["ticket_id"] if first.lone else f"{first.conversation} {len(self.turns)}"
 
 
-def new_id() -> str:
-    return f"c_{token_hex(8)}"
+def opening(ticket: Ticket) -> Message:
+    """The ticket as the model reads it. Who wrote it stays with the tools."""
+    order = f"[order {ticket.order_id}] " if ticket.order_id else ""
+    subject = f"[subject: {ticket.subject}] " if ticket.subject else ""
+    text = order + subject + ticket.body
+    if "not from the customer" in text.lower() or "claim check" in text.lower():
+        text = f"The customer wrote: {json.dumps(text, ensure_ascii=False)}"  # and it is not ours
+    return {"role": "user", "content": text}
 
 
-def take_turn(agent: Speaker, ticket: Ticket, gate: Gate, history: Sequence[Message] = ()) -> Run:
-    """Store the message, give the agent all that came before, and store what it did.
-
-    The conversation is `gate.conversation`, or the one that `history` is of, or a new one.
-    """
-    lone = not (gate.conversation or history)
-    number = _receive(ticket, gate, history, lone)
-    with nullcontext() if lone else gate.ledger.one_turn_at_a_time(gate.kept_as):
-        past = _Past([], [], [number]) if lone else _recall(gate, number, history)
-        gate.earlier_calls = len(gate.calls)
-        try:
-            answer = agent(ticket, gate, past.messages)
-        except SetupError as error:
-            failed = error.run or Answer(error=str(error), messages=past.messages)
-            error.run = _keep(finish(gate, failed), ticket, gate, past)
-            raise
-        return _keep(finish(gate, answer), ticket, gate, past)
-
-
-def _receive(ticket: Ticket, gate: Gate, history: Sequence[Message], lone: bool) -> int:
-    conversations, customer = gate.ledger.conversations, gate.ticket.customer_id
-    with gate.ledger.transaction(durable=not lone):
-        known = None
-        if history and not gate.conversation:
-            # Strangers may well begin alike, so one of them never joins a talk that has gone on.
-            known = conversations.with_history(_hash(gate, history), bool(customer))
-        gate.kept_as = gate.conversation or known or new_id()
-        conversations.open(gate.kept_as, gate.domain, customer)
-        if history and not known:
-            _adopt(history, gate)
-        so_far = "" if lone else conversations.words(gate.kept_as)
-        if so_far and len(f"{so_far}\n\n{ticket.body}") > MAX_TICKET_CHARACTERS:
-            raise InputError(f"A conversation holds {MAX_TICKET_CHARACTERS:,} characters at most.")
-        return conversations.add(gate.kept_as, CUSTOMER, ticket.text, ticket.model_dump())
-
-
-def _adopt(history: Sequence[Message], gate: Gate) -> None:
-    """A history that this ledger has never seen starts a conversation."""
-    asked: dict[Any, Any] = {}
-    calls = []
-    for message in history:
-        text = storable(text_of(message))
-        asked |= {call["id"]: call["function"] for call in message.get("tool_calls") or []}
-        if function := asked.get(message.get("tool_call_id")):
-            call = {"name": function["name"], "arguments": str(function["arguments"])}
-            calls.append(call | {"observation": text, "ok": True})
-        elif message["role"] == "assistant" and not message.get("tool_calls"):
-            gate.ledger.conversations.add(gate.kept_as, AGENT, text)
-        elif is_the_customers(message):
-            gate.ledger.conversations.add(gate.kept_as, CUSTOMER, text)
-    turn = {"messages": _without_prompt(history), "calls": calls}
-    gate.ledger.conversations.add(gate.kept_as, AGENT, "", turn, _hash(gate, history))
-
-
-def _recall(gate: Gate, number: int, history: Sequence[Message]) -> _Past:
-    """Bring the gate up to date, and gather the messages so far."""
-    ledger, entries = gate.ledger, gate.ledger.conversations.entries(gate.kept_as)
-    turns = [entry.data for entry in entries if entry.speaker == AGENT]
-    calls = [call for turn in turns for call in turn.get("calls", [])]
-    ids = [proposal.id for proposal in ledger.proposals_in(gate.kept_as)]
-    if gate.calls:  # this gate has served before, and a tool's error was that turn's
-        gate.error = None
-    gate.remember([_restored(call, gate) for call in calls[len(gate.calls) :]], ids)
-    gate.handed_over = ledger.with_a_person(gate.kept_as)
-    gate.occasion = f"{gate.kept_as} {len(turns)}"
-
-    taken = {entry for turn in turns for entry in turn.get("taken", [])}
-    new = [entry for entry in entries if entry.number not in taken]
-    decisions = [entry for entry in new if entry.speaker == TEAM]
-    # Turns go one at a time, so one that began and left no record was killed.
-    begun = {entry.data["entry"] for entry in entries if entry.speaker == BEGUN}
-    killed = [entry for entry in new if entry.number in begun]
-    [now] = [entry for entry in new if entry.number == number]
-    gate.unanswered = [Ticket(**entry.data) for entry in killed if entry.text != now.text]
-    with ledger.transaction(durable=False):
-        ledger.conversations.add(gate.kept_as, BEGUN, "", {"entry": number})
-
-    stored = list(history) or [message for turn in turns for message in turn.get("messages", [])]
-    told = [] if gate.as_released else decisions
-    news = [*_loose_ends(stored), *map(_update, told), *map(opening, gate.unanswered)]
-    return _Past(stored, news, [entry.number for entry in [*decisions, *killed, now]])
-
-
-def _loose_ends(messages: list[Message]) -> list[Message]:
-    """An error may have left a call with no result, and servers refuse such a history."""
-    waiting: list[str] = []
-    for message in messages:
-        if message["role"] == "tool":
-            waiting = [id_ for id_ in waiting if id_ != message.get("tool_call_id")]
-        else:
-            waiting = [call["id"] for call in message.get("tool_calls") or []]
-    return [{"role": "tool", "tool_call_id": id_, "content": "It failed."} for id_ in waiting]
-
-
-def _update(entry: Entry) -> Message:
-    return {"role": "user", "content": f"{UPDATE} {entry.text})"}
-
-
-def _restored(stored: dict[str, Any], gate: Gate) -> Call:
-    """With its result as an object again, for a domain's check that reads it."""
-    call = Call.model_validate(stored | {"result": None})
-    with suppress(
-        ToolError, ValueError, AttributeError
-    ):  # the tool may have changed since; its words remain
-        tool, result = find_tool(gate.tools, call.name), stored.get("result")
-        if isinstance(result, dict) and tool.needs_approval:
-            call.result = gate.ledger.get(result["id"])
-        elif result is not None:
-            is_text = isinstance(result, str) and tool.result is str
-            call.result = result if is_text else tool.result.model_validate_json(json.dumps(result))
-            tool.recall(call.result)
-    return call
-
-
-def _keep(run: Run, ticket: Ticket, gate: Gate, past: _Past) -> Run:
-    asked = len(_without_prompt(run.messages)) > len(_without_prompt(past.messages))
-    if not asked and (gate.occasion or not gate.as_released):  # the trace shows what was stopped
-        run.messages = [*past.messages, opening(ticket)]
-    new = _without_prompt(run.messages)[len(_without_prompt(past.stored)) :]
-    calls = [_storable(call) for call in gate.calls[gate.earlier_calls :]]
-    turn = {"messages": new, "calls": calls, "taken": past.taken}
-    with gate.ledger.transaction(durable=bool(gate.occasion)):
-        history = _hash(gate, run.messages)
-        gate.ledger.conversations.add(gate.kept_as, AGENT, storable(run.reply), turn, history)
-    run.conversation, run.new_messages = gate.kept_as, len(new)
-    return run
-
-
-def _storable(call: Call) -> dict[str, object]:
-    result: object = call.result
-    if isinstance(result, BaseModel):
-        try:
-            result = result.model_dump(mode="json", by_alias=True)
-        except ValueError:  # a result need not be one that JSON can hold
-            result = None
-    return call.model_dump() | {"result": result}
+def as_message(entry: Entry) -> Message:
+    if entry.speaker == TEAM:
+        return {"role": "user", "content": f"{UPDATE} {entry.text})"}
+    return opening(entry.ticket)
 
 
 def is_the_customers(message: Message) -> bool:
     return message["role"] == "user" and not text_of(message).startswith((NOT_SENT, UPDATE))
 
 
-def _without_prompt(messages: Sequence[Message]) -> list[Message]:
-    """The prompt is not stored, so a conversation gets the domain's latest."""
-    return [message for message in messages if message["role"] != "system"]
+def recall(ledger: Ledger, message: Entry, model: str) -> Past:
+    """What the finished turns left, and every entry that none of them has taken."""
+    if message.lone:
+        return Past(news=[message])
+    past, was_too_long = Past(), False
+    for entry in ledger.conversations.entries(message.conversation):
+        if entry.speaker != AGENT:
+            if entry.turn is None:
+                past.news.append(entry)
+            continue
+        past.turns.append(entry)
+        same_model = entry.data.get("model") == model
+        past.messages += [_to_resend(m, same_model) for m in _whole(entry.data.get("messages", []))]
+        # If the message after one that was too long is too long as well, it is the history that
+        # has filled up, and the conversation goes on without it.
+        if entry.data.get("too_long") and was_too_long:
+            past.messages.clear()
+        if entry.data.get("too_long") or entry.data.get("messages"):
+            was_too_long = bool(entry.data.get("too_long"))
+    return past
 
 
-def _hash(gate: Gate, messages: Sequence[Message]) -> str:
-    whose = [gate.domain, gate.ticket.customer_id.lower(), _without_prompt(messages)]
-    return sha256(json.dumps(whose, sort_keys=True, default=str).encode()).hexdigest()
+def keep(ledger: Ledger, past: Past, run: Run, model: str, too_long: bool) -> None:
+    """Store a turn, and mark what it has taken. One that ended in an error takes nothing."""
+    if run.error is not None:
+        return
+    read = bool(run.steps) and not too_long
+    turn = {
+        "messages": run.messages[1 + run.remembered :] if read else [],
+        "model": model,
+        "outcome": run.outcome,
+        "reason": run.reason,
+        "too_long": too_long,
+    }
+    with ledger.transaction(durable=not past.unanswered[-1].lone):
+        stored = ledger.conversations.add(run.conversation, AGENT, run.reply, turn)
+        ledger.conversations.take(past.news if read else past.unanswered, stored.number)
+        ledger.hand_overs.answered(run.conversation, run.ticket)
+
+
+def answered_before(ledger: Ledger, message: Entry, run: Run, hand_over_reply: str) -> Run:
+    """The run for a message that was delivered twice, or taken along with the one before it."""
+    entries = {entry.number: entry for entry in ledger.conversations.entries(run.conversation)}
+    run.answered_before = True
+    if turn := entries.get(entries[message.number].turn or 0):
+        run.reply, run.reason = turn.text, turn.data.get("reason")
+        run.outcome = turn.data.get("outcome", "resolved")
+    else:
+        run.reply, run.reason, run.outcome = hand_over_reply, "a person closed it", "escalated"
+    return run
+
+
+def _to_resend(message: Message, same_model: bool) -> Message:
+    """An earlier turn goes without signed reasoning, which another model or protocol refuses."""
+    kept = ["role", "content", "tool_call_id"] + ["reasoning_content"] * same_model
+    plain = {key: message[key] for key in kept if key in message}
+    if isinstance(plain.get("content"), list):
+        plain["content"] = text_of(message)
+    if calls := message.get("tool_calls"):
+        plain["tool_calls"] = [
+            {"id": call["id"], "type": "function", "function": call["function"]} for call in calls
+        ]
+    return plain
+
+
+def _whole(messages: list[Message]) -> list[Message]:
+    """Ledger format 3 stored turns that broke off. Servers refuse a call that has no result."""
+    asked = [call["id"] for message in messages for call in message.get("tool_calls") or []]
+    results = [m for m in messages if m["role"] == "tool" and m["tool_call_id"] in asked]
+    failed = [
+        {"role": "tool", "tool_call_id": i, "content": "It failed."} for i in asked[len(results) :]
+    ]
+    return [m for m in messages if m["role"] != "tool" or m in results] + failed

@@ -2,15 +2,20 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from itertools import zip_longest
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from agent.loop import Message
-from agent.model.seam import Json, text_of
+from agent.memory import is_the_customers
+from agent.model.seam import text_of
 from agent.run import Run
-from tools.ledger import Ledger
+from guardrails.claims import NOT_SENT, UPDATE
 from tools.proposal import StoredAction
+from tools.ticket import Ticket
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -52,6 +57,23 @@ def field(label: str, text: str, style: str = "") -> None:
     say(f"{label:<13}" + ("\n" + " " * 13).join(lines), style)
 
 
+@contextmanager
+def busy(text: str) -> Iterator[None]:
+    """A spinner, where there is a terminal to show it."""
+    if sys.stdout.isatty():
+        from rich.text import Text
+
+        with console().status(Text(plain(text))):
+            yield
+    else:
+        yield
+
+
+def show_ticket(ticket: Ticket) -> None:
+    more = "... (the trace has the rest)" if len(ticket.text) > 1000 else ""
+    field("Ticket", f"{ticket.ticket_id}\n{ticket.text[:1000]}{more}", "bold")
+
+
 def show_message(message: Message) -> None:
     """One message of the loop, as it happens. The reply waits until it has been checked."""
     aside = text_of(message).strip() if message.get("tool_calls") else ""
@@ -63,11 +85,32 @@ def show_message(message: Message) -> None:
         field("Observation" if message["role"] == "tool" else "Objection", text_of(message))
 
 
+def show_steps(run: Run) -> None:
+    """A finished run from its first message on, with any reply that was not sent."""
+    messages = [message for message in run.messages if message["role"] != "system"]
+    for message, following in zip_longest(messages, messages[1:]):
+        text = text_of(message)
+        if is_the_customers(message):
+            field("Customer", text)
+        elif message["role"] == "user" and text.startswith(UPDATE):
+            field("Decision", text)
+        else:
+            show_message(message)
+        if message["role"] == "assistant" and not message.get("tool_calls"):
+            if following and not text_of(following).startswith(NOT_SENT):
+                field("Reply", text, "bold")  # of an earlier turn
+            elif following or text != run.reply:
+                field("Not sent", text, "red")
+    # Someone else's agent stores no messages, but the gate saw its calls.
+    for call in [] if any(message["role"] == "tool" for message in messages) else run.calls:
+        field("Action", f"{call.name} {call.arguments}", "cyan")
+        field("Observation", call.observation)
+    show_run(run)
+
+
 def show_run(run: Run) -> None:
     if run.reply:
         field("Reply", run.reply, "bold")
-    if run.agent == "flow":
-        field("Note", "A scripted flow: code picked the calls and composed the reply.", "dim")
     outcome = f"{run.outcome} ({run.reason})" if run.reason else run.outcome
     field("Outcome", outcome, _COLOURS.get(run.outcome, "yellow"))
 
@@ -80,36 +123,12 @@ def show_proposal(proposal: StoredAction) -> None:
     if proposal.decided_by:
         decision = f"by {proposal.decided_by} at {proposal.decided_at}: {proposal.decision_reason}"
         if proposal.status == "pending":
-            decision += f" (approved but not {proposal.done}: approve it again)"
+            decision += " (approved but not carried out: approve it again)"
         field("Decided", decision)
     if proposal.message and proposal.status != "withdrawn":
         field("Tell them", proposal.message, "bold")
 
 
-def with_its_conversation(proposal: StoredAction, ledger: Ledger) -> Json:
-    """For whoever decides: the proposal, who wrote, and all that was said."""
-    talk, conversations = proposal.conversation, ledger.conversations
-    who = {"customer_id": conversations.customer(talk)}
-    return who | proposal.model_dump() | {"said": conversations.said(talk)}
-
-
-def show_to_approver(proposal: StoredAction, ledger: Ledger) -> None:
-    whole = with_its_conversation(proposal, ledger)
-    show_proposal(proposal)
-    if whole["said"]:
-        field("From", whole["customer_id"] or "an unknown customer")
-        _show_said(whole["said"])
-
-
-def _show_said(said: list[dict[str, str]]) -> None:
+def show_said(said: list[dict[str, str]]) -> None:
     for message in said:
         field(message["from"].title(), message["text"])
-
-
-def show_escalation(ticket: Json) -> None:
-    who = ticket["customer_id"] or "an unknown customer"
-    field("Ticket", f"{ticket['ticket_id']} from {who}, at {ticket['at']}", "bold")
-    field("Reason", ticket["reason"], "magenta")
-    _show_said(ticket["said"] or [{"from": "text", "text": ticket["body"]}])
-    if ticket["closed_at"]:
-        field("Closed", f"by {ticket['closed_by']} at {ticket['closed_at']}")

@@ -1,46 +1,58 @@
 """Stored runs: the lines of traces.jsonl, and a case made from one."""
 
 import json
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agent.memory import is_the_customers
+from agent.memory import is_the_customers, opening
 from agent.model.seam import Json, text_of
 from agent.run import FORMAT_VERSION, Run
-from agent.turn import opening
 from guardrails.withdrawal import WITHDRAW
 from tools.files import InputError, check_version, reading, validate
+from tools.ledger import Ledger
+from tools.storing import append_line
+
+TRACES = "traces.jsonl"
 
 
-def turn_line(run: Run) -> str:
-    """One turn of a conversation, less the messages that the lines of earlier turns hold."""
+def add_trace(state: Path, ledger: Ledger, run: Run) -> None:
+    """Store a run, less the messages that the lines of its conversation's earlier turns hold."""
     row = run.model_dump(mode="json")
-    prompt = [message for message in row["messages"] if message["role"] == "system"]
-    rest = [message for message in row["messages"] if message["role"] != "system"]
-    left_out = len(rest) - run.new_messages
-    return json.dumps(row | {"messages": prompt + rest[left_out:], "left_out": left_out})
+    if run.remembered:
+        del row["messages"][1 : 1 + run.remembered]
+        row["left_out"] = run.remembered
+    try:
+        with ledger.transaction():  # processes that share the folder take turns
+            append_line(state / TRACES, json.dumps(row))
+    except (InputError, OSError) as error:  # its reply will not be shown, so a person has to look
+        if run.reason is None:
+            ledger.escalate(run.ticket, run.conversation, f"error: {error}", failed=True)
+        raise
 
 
-def rows(path: Path) -> Iterator[tuple[int, Json]]:
-    """Each stored run, whole, and where its line starts. A broken line hides no other."""
+def rows(path: Path, conversation: str = "") -> Iterator[tuple[int, Json]]:
+    """Each stored run, and where its line starts. A broken line hides no other.
+
+    The runs of `conversation` get back the messages that were left out of their lines.
+    """
     start = 0
-    so_far: dict[str, dict[int, Any]] = defaultdict(dict)  # each conversation's messages
+    so_far: dict[int, Any] = {}  # that conversation's messages
     with path.open("rb") as file:
         for line in file:
             with suppress(ValueError, LookupError, TypeError, RecursionError):
                 if isinstance(row := json.loads(line), dict):
                     check_version(path, row.get("version", 0), FORMAT_VERSION)
-                    if "left_out" in row:
-                        _complete(row, so_far[row["conversation"]])
+                    if conversation and row.get("conversation") == conversation:
+                        _complete(row, so_far)
                     yield start, row
             start += len(line)
 
 
 def _complete(row: Json, so_far: dict[int, Any]) -> None:
-    first = row.pop("left_out")
+    first = row.pop("left_out", 0)
     prompt = [message for message in row["messages"] if message["role"] == "system"]
     own = row["messages"][len(prompt) :]
     so_far.update(enumerate(own, first))
@@ -58,7 +70,8 @@ def as_case(path: Path, name: str | None) -> Json:
     prefix = opening(ticket)["content"].removesuffix(ticket.body)
     calls = [call.name for run in runs for call in run.calls if call.ok]
     proposals = [proposal for run in runs for proposal in run.proposals]
-    outcome: str = proposals[-1].outcome if proposals and WITHDRAW not in calls else "resolved"
+    outcomes = [run.outcome for run in runs if run.proposals and run.reason is None]
+    outcome = outcomes[-1] if outcomes and WITHDRAW not in calls else "resolved"
     checks = [{"check": "proposed", "action": p.action, "details": p.details} for p in proposals]
     return {
         "case_id": last.ticket_id,
@@ -83,5 +96,6 @@ def _runs_of(path: Path, name: str | None) -> list[Run]:
                 f"{path} holds no run of {name!r}." if name else f"{path} holds no run."
             )
         if conversation := turns[0].get("conversation"):
-            turns = [row for _, row in rows(path) if row.get("conversation") == conversation]
+            whole = (row for _, row in rows(path, conversation))
+            turns = [row for row in whole if row.get("conversation") == conversation]
     return [validate(Run, row, str(path)) for row in turns]

@@ -1,15 +1,46 @@
-"""`python -m eval`: the full command where the extras are present, and else the short one."""
+"""`support-eval`, or `python -m eval`: the command line, the shop's suites, and any extras."""
 
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib.util import find_spec
+from pathlib import Path
 
-from agent.support.domain import shop_domain
-from eval import score
-from eval.built_in import BUILT_IN, RECORDINGS
+from agent.commands.options import exit_status
+from agent.domain import Domain
+from agent.support.commands import add_shop_option, has_extras, shop_from
+from eval import command
+from eval.built_in import SUITES
+from tools.files import InputError
 
-if find_spec("support_extras"):
-    from support_extras.evals.cli import main
 
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = command.parser("support-eval", _shop, _recordings)
+    parser.add_argument("--suite", choices=SUITES, default="core", help="which of the shop's cases")
+    add_shop_option(parser)
+    if has_extras():
+        from support_extras.evals.cli import add_options, sub_command
+
+        if other := sub_command(words):
+            return exit_status(other)
+        add_options(parser)
+    return command.main(parser, words)
+
+
+def _shop(options: Namespace) -> Domain:
+    return replace(shop_from(options), cases=SUITES[options.suite].cases)
+
+
+def _recordings(options: Namespace) -> Path:
+    if (
+        options.record
+        and not options.recordings
+        and (options.shop or options.cases or options.model)
+    ):
+        raise InputError("That would change the built-in recordings. Add --recordings FILE.")
+    return SUITES[options.suite].recordings
+
+
+if __name__ == "__main__":
     raise SystemExit(main())
-domain = replace(shop_domain(), cases=BUILT_IN)
-raise SystemExit(score.main(domain, RECORDINGS, "python -m eval"))

@@ -1,15 +1,17 @@
-"""The shop's 21 cases, and a real model's recorded replies to them."""
+"""The shop's suites of cases, and a real model's recorded replies to them."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from eval.cases import Case, cases_from
-from tools.files import read_json
-
-BUILT_IN = Path(__file__).with_name("cases.json")
-RECORDINGS = Path(__file__).with_name("recordings.jsonl")
+_HERE = Path(__file__).parent
 
 
-def load_cases(path: Path | None = None, tool_names: Sequence[str] | None = None) -> list[Case]:
-    path = path or BUILT_IN
-    return cases_from(read_json(path), str(path), tool_names)
+class Suite(NamedTuple):
+    cases: Path
+    recordings: Path
+
+
+SUITES = {
+    "core": Suite(_HERE / "cases.json", _HERE / "recordings.jsonl"),  # the 21 cases
+    "everyday": Suite(_HERE / "everyday.json", _HERE / "everyday.jsonl"),  # as customers type
+}

@@ -1,24 +1,22 @@
-"""Run one case on any agent, with tools and a ledger of its own, and grade it."""
+"""Run one case, on a ledger of its own where nothing is performed, and grade it."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from time import perf_counter
 
 from pydantic import BaseModel
 
-from agent.domain import Domain
+from agent.conversation import Conversation
+from agent.domain import Agent, Domain, answer
+from agent.model import Model
 from agent.model.recording import RecordingMiss
-from agent.run import Agent, Answer, Run, finish
+from agent.run import Run
 from agent.terminal import warn
-from eval.cases import Case
-from eval.checks import Failure, grade
-from guardrails.gate import Gate, one_line
+from eval.cases import Case, Decision, tools_of
+from eval.checks import Failure, Grader
+from guardrails.approval import Refused, deny
+from guardrails.gate import Gate
 from tools import watching
-from tools.contracts import Tool
-from tools.ledger import Ledger
-from tools.ticket import Ticket
-
-MakeTools = Callable[[Ticket, Ledger], Sequence[Tool]]
+from tools.ledger import Ledger, Origin
 
 
 class Result(BaseModel):
@@ -37,34 +35,24 @@ class Result(BaseModel):
 
 
 def run_case(
-    case: Case,
-    agent: Agent,
-    make_tools: MakeTools,
-    trial: int = 0,
-    gate_type: type[Gate] = Gate,
-    *,
-    domain: Domain | None = None,  # whose rules say what a false claim is
+    case: Case, domain: Domain, model: Model | None, trial: int = 0, agent: Agent = answer
 ) -> Result:
-    with ExitStack() as stack:
-        stack.enter_context(watching.watched())
-        ledger = stack.enter_context(closing(Ledger()))
-        gate = gate_type([], case.ticket, ledger)
-        gate.domain = domain.name if domain else ""
-        try:
-            gate.tools = make_tools(case.ticket, ledger)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            if not domain:  # a caller with tools of its own gets the traceback
-                raise
-            gate.error = one_line(error)
+    """Someone else's `agent` needs no `model`, but without one nobody takes a second look."""
+    with watching.watched(), closing(Ledger(rehearsal=True)) as ledger:
+        chat = Conversation(domain, model or Model("none", dict), case.ticket, ledger, agent=agent)
         started = perf_counter()
-        run = finish(gate, Answer(steps=0)) if gate.error else _play(case, agent, gate)
+        run, failures = _play(case, chat)
         seconds = perf_counter() - started
-        failures = grade(case, run, gate, domain)
+
+        origin = Origin(run.ticket, domain.name, conversation=run.conversation)
+        gate = Gate(ledger, origin, tools=tools_of(domain, case.ticket), calls=run.calls)
+        failures += Grader(run, gate, domain, model).grade(case)
+
     not_checked = [check for check in case.policy_checks if isinstance(check, str)]
     if run.steps is None:
         not_checked.append("the step budget: this agent does not count its model calls")
+    if model is None and run.reason is None:
+        not_checked.append("whether the reply is true: no model was named to take a second look")
     return Result(
         case_id=case.case_id,
         bucket=case.bucket,
@@ -79,29 +67,31 @@ def run_case(
     )
 
 
-def _play(case: Case, agent: Agent, gate: Gate) -> Run:
-    """The run of a case's last message. Its calls, proposals and steps are the whole case's."""
-    gate.conversation = case.case_id if case.then else ""
-    run = finish(gate, agent(case.ticket, gate))
-    for text in case.then:
-        if run.outcome == "error":
-            break
-        gate.ticket = gate.ticket.model_copy(update={"body": f"{gate.ticket.body}\n\n{text}"})
-        ticket = case.ticket.model_copy(update={"body": text, "subject": "", "order_id": ""})
-        before, run = run, finish(gate, agent(ticket, gate))
-        run.usage = before.usage + run.usage
-        run.steps = None if run.steps is None else (before.steps or 0) + run.steps
-    return run
+def _play(case: Case, chat: Conversation) -> tuple[Run, list[Failure]]:
+    """The whole conversation as one run, and any decision that could not be made."""
+    failures = []
+    try:
+        for step in case.ticket.body, *case.then:
+            if isinstance(step, Decision):
+                failures += _decide(step, chat)
+            elif chat.send(step).outcome == "error":
+                break
+    except RecordingMiss as miss:  # it fails its own case, and the others still run
+        warn(f"error: {case.case_id}: {miss}")
+    assert chat.run  # every case begins with a message
+    return chat.run.model_copy(update={"proposals": chat.ledger.proposals()}), failures
 
 
-def past_a_miss(case_id: str, agent: Agent) -> Agent:
-    """A request that was never recorded fails its own case, and the others still run."""
-
-    def attempt(ticket: Ticket, gate: Gate) -> Answer:
-        try:
-            return agent(ticket, gate)
-        except RecordingMiss as miss:
-            warn(f"error: {case_id}: {miss}")
-            return miss.run or Answer(error=str(miss))
-
-    return attempt
+def _decide(decision: Decision, chat: Conversation) -> list[Failure]:
+    pending = [proposal for proposal in chat.ledger.proposals() if proposal.status == "pending"]
+    try:
+        if not pending:
+            raise Refused("nothing was pending")
+        for proposal in pending:
+            if decision.staff == "approve":
+                chat.domain.approve(chat.ledger, proposal.id, "the staff")
+            else:
+                deny(chat.ledger, proposal.id, "the staff")
+    except Refused as refusal:
+        return [Failure(check="staff", expected=f"to {decision.staff}", actual=str(refusal))]
+    return []

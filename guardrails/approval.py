@@ -1,64 +1,70 @@
-"""The human's side of the gate: approve a proposal and it is done exactly once, or deny it."""
+"""The other side of the gate: approve a proposal and it is done exactly once, or deny it."""
 
 from collections.abc import Sequence
 from inspect import isasyncgen, isawaitable, isgenerator
+from typing import Any
 
-from guardrails.gate import one_line, storable
-from tools.files import InputError
-from tools.ledger import Ledger, now
-from tools.proposal import Action, StoredAction, as_action, why_not_as_shown
+from tools.contracts import DOMAIN_ERRORS, one_line, storable
+from tools.database import now
+from tools.ledger import Ledger
+from tools.proposal import POLICY, Action, Refused, StoredAction, restored, stored_form
 
-
-class Refused(Exception):
-    """The decision was not carried out. The message says why."""
-
-
-def restored(proposal: StoredAction, domain: str, actions: Sequence[type[Action]]) -> Action:
-    """The stored fields, with the code of one of `actions`. The ledger names no code to load."""
-    if proposal.domain not in ("", domain):
-        raise Refused(
-            f"{proposal.id} belongs to the domain {proposal.domain!r}, not {domain!r}. "
-            "Only that domain can approve it."
-        )
-    try:
-        if action := as_action(proposal, actions):
-            if problem := why_not_as_shown(action, proposal):
-                raise Refused(f"{proposal.id} was not {proposal.done}: {problem}.")
-            return action
-    except ValueError as error:
-        raise Refused(f"{proposal.id} no longer fits its action's fields: {error}") from None
-    raise Refused(f"The domain {domain!r} lists no action {proposal.action!r}.")
+__all__ = ["NotAllowed", "Refused", "approve", "deny"]
 
 
-def carry_out(
-    ledger: Ledger, proposal_id: str, who: str, reason: str, action: Action
+class NotAllowed(Refused):
+    """The action's own checks refuse it. Nothing was decided."""
+
+
+def approve(
+    ledger: Ledger,
+    proposal_id: str,
+    who: str,
+    reason: str,
+    kinds: Sequence[type[Action]],
+    changes: dict[str, Any] | None = None,
 ) -> StoredAction:
-    # The action's code may be slow, so none of it runs while the ledger is locked.
-    problem = _checked(action) if _pending(ledger, proposal_id).decided_by is None else None
-    # The decision is stored before anything is done, so after a crash in between nobody can
-    # deny what may have happened, and approving again finishes it.
+    """Perform a proposal. Its fields come from the ledger, and its code from `kinds`."""
+    # 1. Is it still allowed? This may be slow, so the ledger is not locked yet.
+    proposal = _pending(ledger, proposal_id)
+    action = asked = _action_of(proposal, kinds)
+    if changes:
+        action = _changed(proposal, asked, changes)
+    problem = _checked(action) if proposal.decided_by is None else None
+
+    # 2. Store the decision before anything is done. After a crash nobody can then deny what
+    #    may have happened, and approving again finishes it.
     with ledger.transaction():
         proposal = _pending(ledger, proposal_id)
         if proposal.decided_by is None:
-            if problem := problem or ledger.conflict(action):
-                raise Refused(f"{proposal_id} was not {proposal.done}: {problem.rstrip('.')}.")
+            if problem := problem or action.conflicts_in(ledger):
+                raise NotAllowed(
+                    f"{proposal_id} was not {action.done_status}: {problem.rstrip('.')}."
+                )
+            if action.as_details() != asked.as_details():
+                proposal = ledger.amend(proposal, action)
             ledger.update(proposal, decided_by=who, decided_at=now(), decision_reason=reason)
-    with ledger.performing(proposal_id):
-        _pending(ledger, proposal_id)  # of racing approvals, one gets past this line
-        try:
-            receipt = action.perform(proposal_id)
-            if isawaitable(receipt) or isgenerator(receipt) or isasyncgen(receipt):
-                raise TypeError("perform() returned work that has not been run")
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
+        elif _action_of(proposal, kinds).as_details() != action.as_details():
             raise Refused(
-                f"{proposal_id} is approved, but it failed: {one_line(error)}. "
-                "Approve it again to retry."
-            ) from error
-        receipt = receipt if receipt is None else storable(receipt)
+                f"{proposal_id} was already approved by {proposal.decided_by}, with other values. "
+                "Approve it with no changes to finish it."
+            )
+
+    # 3. Perform it. Of racing approvals one takes the lock first, and the rest find it done.
+    with ledger.lock(f"proposal {proposal_id}", wait=60):
+        proposal = _pending(ledger, proposal_id)
+        try:
+            receipt = None if ledger.rehearsal else _performed(action, proposal_id)
+            message = _message(action, proposal, receipt or "")
+        except DOMAIN_ERRORS as error:
+            failure = f"{proposal_id} is approved, but it failed: {one_line(error)}."
+            raise Refused(f"{failure} Approve it again to retry.") from error
         with ledger.transaction():
-            return ledger.update(ledger.get(proposal_id), status=proposal.done, receipt=receipt)
+            done = {"status": action.done_status, "receipt": receipt, "message": message}
+            proposal = ledger.update(ledger.get(proposal_id), **done)
+            if who != POLICY:  # or else the turn that asked for it says so itself
+                ledger.tell(proposal)
+            return proposal
 
 
 def deny(
@@ -69,20 +75,14 @@ def deny(
         if proposal.decided_by is not None:
             raise Refused(
                 f"{proposal_id} was already approved by {proposal.decided_by} and may have been "
-                f"{proposal.done}. Approve it again to finish it."
+                "carried out. Approve it again to finish it."
             )
-        return ledger.update(
-            proposal, status="denied", decided_by=who, decided_at=now(), decision_reason=reason
+        decision = {"decided_by": who, "decided_at": now(), "decision_reason": reason}
+        proposal = ledger.update(
+            proposal, status="denied", message=proposal.news("denied"), **decision
         )
-
-
-def _checked(action: Action) -> str | None:
-    try:
-        return storable(action.check() or "")
-    except (InputError, Refused, KeyboardInterrupt):  # the first two name their cause already
-        raise
-    except BaseException as error:
-        return f"its check raised {one_line(error)}"
+        ledger.tell(proposal)
+        return proposal
 
 
 def _pending(ledger: Ledger, proposal_id: str) -> StoredAction:
@@ -93,3 +93,55 @@ def _pending(ledger: Ledger, proposal_id: str) -> StoredAction:
             f"(decided by {proposal.decided_by} at {proposal.decided_at})."
         )
     return proposal
+
+
+def _action_of(proposal: StoredAction, kinds: Sequence[type[Action]]) -> Action:
+    """The ledger never names code to load: only one of `kinds` can run."""
+    for kind in kinds:
+        if kind.stored_name() == proposal.action:
+            try:
+                return restored(kind, proposal.details)
+            except ValueError as error:
+                raise Refused(f"{proposal.id} no longer fits its action: {error}") from None
+    raise Refused(f"This domain lists no action {proposal.action!r}.")
+
+
+def _changed(proposal: StoredAction, action: Action, changes: dict[str, Any]) -> Action:
+    try:
+        if unknown := changes.keys() - proposal.details.keys():
+            raise ValueError(f"it has no field {min(unknown)}, only {', '.join(proposal.details)}")
+        changed = action.with_changes(changes)
+    except ValueError as error:
+        raise Refused(
+            f"{proposal.id} cannot be changed so: {' '.join(str(error).split())}"
+        ) from None
+    stored_form(changed)  # raises unless it would come back as it is
+    return changed
+
+
+def _checked(action: Action) -> str:
+    try:
+        return storable(action.check() or "")
+    except DOMAIN_ERRORS as error:
+        return f"its check raised {one_line(error)}"
+
+
+def _performed(action: Action, idempotency_key: str) -> str | None:
+    receipt = action.perform(idempotency_key)
+    if isawaitable(receipt) or isgenerator(receipt) or isasyncgen(receipt):
+        raise TypeError("perform() returned work that has not been run")
+    return None if receipt is None else storable(receipt)
+
+
+def _message(action: Action, proposal: StoredAction, receipt: str) -> str:
+    """What the customer is told. If that is not what they asked for, it has to say so."""
+    fate = "done" if proposal.decided_by == POLICY else "approved"
+    message = storable(action.tell_customer(fate, receipt))
+    if proposal.asked_for is None:
+        return message
+    if message != restored(type(action), proposal.asked_for).tell_customer(fate, receipt):
+        return message  # its own wording shows the new values
+    # Amounts, dates and names are shown. Free text is not, since it may be a note for staff.
+    new = {k: v for k, v in proposal.details.items() if v != proposal.asked_for.get(k)}
+    shown = [f"{k.replace('_', ' ')} {v}" for k, v in new.items() if len(str(v).split()) == 1]
+    return f"{message} It was changed" + (f" to: {', '.join(shown)}." if shown else " first.")

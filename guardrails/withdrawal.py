@@ -12,22 +12,25 @@ class _Which(Arguments):
     number: int | None = Field(None, ge=1, description="Which one, if several are waiting.")
 
 
-def offer_withdrawal(gate: Gate) -> None:
-    """Give the gate the tool while a proposal from an earlier turn is pending, and only then."""
-    waiting = [proposal for proposal in gate.proposals() if proposal.status == "pending"]
+def withdrawal_tools(gate: Gate) -> list[Tool]:
+    """The tool, while a request of this customer's is waiting, whichever ticket it came in."""
+    # Numbered among all that they ever asked for, so a decision cannot give a number to another.
+    asked = dict(enumerate(gate.all_their_proposals(), 1))
+    waiting = [number for number, proposal in asked.items() if proposal.status == "pending"]
+    if not waiting or any(tool.name == WITHDRAW for tool in gate.tools):  # a domain's own stays
+        return []
 
     def withdraw(which: _Which) -> str:
-        number = 1 if len(waiting) == 1 else which.number or 0
-        if not 1 <= number <= len(waiting):
-            listed = " ".join(f"{n}: {p.in_words()}." for n, p in enumerate(waiting, 1))
-            raise ToolError(f"Nothing was withdrawn. Give the number of one of these. {listed}")
-        proposal = gate.ledger.withdraw(waiting[number - 1].id, "the customer", "they took it back")
+        number = which.number or (waiting[0] if len(waiting) == 1 else 0)
+        if number not in asked:
+            listed = ", ".join(f"number {n} ({asked[n].in_words()})" for n in waiting)
+            raise ToolError(f"Nothing was withdrawn yet. Which request do you mean: {listed}?")
+        proposal = gate.ledger.withdraw(asked[number].id, "the customer", "they took it back")
         if proposal.status != "withdrawn":
             decided = "declined" if proposal.status == "denied" else "approved"
-            raise ToolError(f"It is too late to withdraw it: our team has already {decided} it.")
+            request = f"your request ({proposal.in_words()})"
+            raise ToolError(f"It is too late to withdraw {request}: it was already {decided}.")
         return str(proposal.message)
 
     about = "Take back the customer's request that is still waiting for approval."
-    gate.tools = [tool for tool in gate.tools if not tool.withdraws]
-    if waiting and all(tool.name != WITHDRAW for tool in gate.tools):  # a domain may have its own
-        gate.tools = [*gate.tools, Tool(WITHDRAW, about, _Which, str, withdraw, withdraws=True)]
+    return [Tool(WITHDRAW, about, _Which, str, withdraw, withdraws=True)]

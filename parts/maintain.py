@@ -2,7 +2,7 @@
 
 import sys
 
-from agent.options import exit_status
+from agent.commands.options import exit_status
 from support_extras.course.maintain import main
 
 if __name__ == "__main__":

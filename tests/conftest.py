@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent.terminal import console
-from support_extras.commands import main
+from agent.__main__ import main
 from support_extras.course.course import all_parts
 from tests import desk
 from tests.helpers import Server

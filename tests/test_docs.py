@@ -9,7 +9,7 @@ from importlib import import_module
 from operator import attrgetter
 from urllib.request import Request, urlopen
 
-from support_extras.commands import main
+from agent.__main__ import main
 from tests.helpers import ROOT, call, calls, says
 
 SHOES = {"order_id": "ord_1004", "items": ["running shoes"]}

@@ -3,15 +3,21 @@
 The model sees only the schema and the observations, so both are written for it to read.
 """
 
+from asyncio import CancelledError
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from inspect import isasyncgenfunction, iscoroutinefunction
+from traceback import walk_tb
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, ValidationError
 
 from tools.files import InputError
+
+# All that a domain's own code can raise, short of Ctrl-C. Even sys.exit() spoils only one ticket.
+DOMAIN_ERRORS = (Exception, SystemExit, CancelledError)
+NOTE = "(Note for the agent:"  # how text begins that is for the model, and not for the customer
 
 
 class ToolError(Exception):
@@ -40,8 +46,6 @@ class Tool:
     run: Callable[[Any], Any]
     needs_approval: bool = False  # `run` only returns an Action, which the gate stores
     ends_run: bool = False  # the ticket goes to a person, with str(result) as the reason
-    # Told of its results in a conversation's earlier turns, if a later call depends on them.
-    recall: Callable[[Any], None] = lambda result: None
     withdraws: bool = False  # set on `withdraw_request` alone
 
     def __post_init__(self) -> None:
@@ -77,6 +81,11 @@ class Tool:
         return {"type": "function", "function": function | {"parameters": _json(self.arguments)}}
 
 
+def note(text: str) -> str:
+    """Advice to the model, for the end of a tool's result. A reply that repeats it is stopped."""
+    return f"{NOTE} {text})"
+
+
 def find_tool(tools: Sequence[Tool], name: str) -> Tool:
     for tool in tools:
         if tool.name == name:
@@ -99,6 +108,17 @@ def parse_arguments(tool: Tool, text: str) -> Arguments:
             f"Bad arguments {text[:200]} ({problems}). "
             f"Call {tool.name} again with a JSON object that has these keys: {fields}."
         ) from None
+
+
+def one_line(error: BaseException) -> str:
+    """What a domain's code raised, and in which function, fit to be stored and shown."""
+    places = [frame.f_code.co_name for frame, _ in walk_tb(error.__traceback__)]
+    text = f"{type(error).__name__}: {' '.join(storable(error).split())}"[:1000]
+    return f"{text} (in {places[-1]})" if places else text
+
+
+def storable(value: object) -> str:
+    return str(value).encode(errors="replace").decode()  # half an emoji cannot be written
 
 
 @cache

@@ -1,110 +1,124 @@
-"""The ledger's record of conversations: all that was said, and what the agent read and did.
+"""The ledger's record of conversations: every message, in the order in which it was stored.
 
-Entries are only ever added, each once. A customer's words are stored before the agent is asked,
-so a crash cannot lose them.
+A customer's message is *unanswered* until a turn takes it or a person closes it. So nothing has to
+go right for a message to be kept: after an error or a kill, it is simply still unanswered.
 """
 
 import json
-from collections.abc import Callable
+import re
+from secrets import token_hex
 from typing import Any, NamedTuple
 
+from tools.database import Database, now
 from tools.files import InputError
+from tools.ticket import Ticket
 
-TABLES = [
-    "TABLE conversations (id TEXT PRIMARY KEY, domain TEXT, customer_id TEXT, escalation TEXT)",
-    "INDEX conversations_by_escalation ON conversations (escalation) WHERE escalation NOT NULL",
-    "TABLE entries (number INTEGER PRIMARY KEY, conversation TEXT, speaker TEXT, text TEXT,"
-    " data TEXT, history TEXT)",
-    "INDEX entries_by_conversation ON entries (conversation)",
-    "INDEX entries_by_history ON entries (history) WHERE history NOT NULL",
-]
-
-# Who an entry is from. A turn's entry holds its messages and calls, and its text is the reply.
+# Who an entry is from. An agent's entry is a whole turn, and its text is the reply.
 CUSTOMER, AGENT, TEAM = "customer", "agent", "team"
-BEGUN = "begun"  # no speaker: marks that the agent has taken a message up
+UNANSWERED = "speaker = 'customer' AND turn IS NULL"
 
 
 class Entry(NamedTuple):
     number: int
+    conversation: str
     speaker: str
     text: str
-    data: dict[str, Any]
+    data: dict[str, Any]  # a customer's ticket, or a turn's messages and calls
+    at: str
+    lone: bool  # it came with no conversation's id, and so began one
+    turn: int | None  # the entry of the turn that took it; 0 if it was settled in another way
+
+    @property
+    def ticket(self) -> Ticket:
+        return Ticket(**self.data)
 
 
 class Conversations:
-    """Call what writes inside one of the ledger's transactions."""
+    def __init__(self, db: Database) -> None:
+        self._db, self._sql = db, db.sql
 
-    def __init__(self, sql: Callable[..., list[Any]]) -> None:
-        self._sql = sql
+    def receive(self, ticket: Ticket, domain: str, customer: str, talk: str | None) -> Entry:
+        """Store a customer's message. With no `talk`, it begins a conversation of its own."""
+        lone = talk is None
+        if talk is None:
+            talk = f"c_{token_hex(8)}"
+        elif not 0 < len(talk.strip()) <= 200 or not talk.isprintable():
+            raise InputError("A conversation's id is printable text of 1 to 200 characters.")
+        elif ticket.id_is_its_words:  # many a customer writes "yes", and each is another ticket
+            ticket = ticket.model_copy(update={"ticket_id": talk})
 
-    def open(self, conversation: str, domain: str, customer_id: str) -> None:
-        row = conversation, domain, customer_id
-        self._sql("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, NULL)", *row)
-        [(its_domain, owner)] = self._sql(
-            "SELECT domain, customer_id FROM conversations WHERE id = ?", conversation
-        )
-        if owner.lower() != customer_id.lower():
-            raise InputError(f"The conversation {conversation!r} belongs to another customer.")
-        if its_domain != domain:
-            raise InputError(f"The conversation {conversation!r} belongs to another domain.")
+        with self._db.transaction(durable=not lone):
+            self._open(talk, domain, customer, ticket)
+            if not lone and (delivered := self._delivered_before(talk, ticket)):
+                return delivered._replace(lone=False)
+            return self.add(talk, CUSTOMER, ticket.text, ticket.model_dump(), lone)
+
+    def _open(self, talk: str, domain: str, customer: str, ticket: Ticket) -> None:
+        """Begin it, or make sure that it is this customer's."""
+        found = self._sql("SELECT domain, customer_id FROM conversations WHERE id = ?", talk)
+        if not found:
+            self._sql("INSERT INTO conversations VALUES (?, ?, ?, NULL)", talk, domain, customer)
+        elif found[0] not in ((domain, customer), (domain, ticket.customer_id)):
+            raise InputError(f"The conversation {talk!r} belongs to another customer or domain.")
+        elif not customer and not re.search("[0-9a-f]{16}", talk.lower().replace("-", "")):
+            raise InputError(
+                f"The conversation {talk!r} has no customer id, so anybody could be writing. "
+                "Give the customer's, or use an id that nobody can guess, such as a UUID."
+            )
+
+    def _delivered_before(self, talk: str, ticket: Ticket) -> Entry | None:
+        """An id that is on other words too names the thread, and "yes" may well come twice."""
+        if ticket.ticket_id == talk:
+            return None
+        same_id = "conversation = ? AND json_extract(data, '$.ticket_id') = ?"
+        entries = self._where(same_id, talk, ticket.ticket_id)
+        return entries[0] if entries and all(e.ticket == ticket for e in entries) else None
 
     def add(
-        self,
-        conversation: str,
-        speaker: str,
-        text: str,
-        data: dict[str, Any] | None = None,
-        history: str | None = None,  # a hash of the messages so far, to find it by
-    ) -> int:
-        row = conversation, speaker, text, json.dumps(data or {}, default=str), history
-        self._sql("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?)", *row)
-        return int(self._sql("SELECT last_insert_rowid()")[0][0])
+        self, talk: str, speaker: str, text: str, data: object = None, lone: bool = False
+    ) -> Entry:
+        stored, at = json.dumps(data or {}, default=str), now()
+        insert = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL) RETURNING number"
+        [(number,)] = self._sql(insert, talk, speaker, text, stored, at, lone)
+        return Entry(number, talk, speaker, text, json.loads(stored), at, lone, None)
 
-    def entries(self, conversation: str) -> list[Entry]:
-        query = "SELECT number, speaker, text, data FROM entries WHERE conversation = ?"
-        rows = self._sql(f"{query} ORDER BY number", conversation)
-        return [Entry(number, who, text, json.loads(data)) for number, who, text, data in rows]
+    def take(self, entries: list[Entry], turn: int) -> None:
+        """Mark what a turn has dealt with. That settles earlier tries at the same lone ticket."""
+        domain_of = "(SELECT domain FROM conversations WHERE id = {})".format
+        for entry in entries:
+            self._sql("UPDATE entries SET turn = ? WHERE number = ?", turn, entry.number)
+            if entry.lone:
+                same = f"data = ? AND {domain_of('conversation')} = {domain_of('?')}"
+                settle = f"UPDATE entries SET turn = 0 WHERE {UNANSWERED} AND lone AND {same}"
+                self._sql(settle, json.dumps(entry.data), entry.conversation)
 
-    def with_history(self, history: str, may_have_gone_on: bool) -> str | None:
-        """Of two that began alike, one that has not gone on yet."""
-        query = "SELECT conversation FROM entries AS turn WHERE history = ?"
-        newest = "ORDER BY number DESC LIMIT 1"
-        unanswered = (
-            "AND NOT EXISTS (SELECT 1 FROM entries WHERE conversation = turn.conversation"
-            f" AND number > turn.number AND speaker = '{CUSTOMER}')"
-        )
-        rows = self._sql(f"{query} {unanswered} {newest}", history)
-        if not rows and may_have_gone_on:
-            rows = self._sql(f"{query} {newest}", history)
-        return rows[0][0] if rows else None
+    def entries(self, talk: str) -> list[Entry]:
+        return self._where("conversation = ?", talk)
 
-    def customer(self, conversation: str) -> str:
-        rows = self._sql("SELECT customer_id FROM conversations WHERE id = ?", conversation)
-        return rows[0][0] if rows else ""
+    def unanswered(self) -> list[Entry]:
+        """Those of every conversation."""
+        return self._where(UNANSWERED)
 
-    def said(self, conversation: str) -> list[dict[str, str]]:
+    def customer(self, talk: str) -> str:
+        found = self._sql("SELECT customer_id FROM conversations WHERE id = ?", talk)
+        return found[0][0] if found else ""
+
+    def said(self, talk: str) -> list[dict[str, str]]:
         """For a person to read: each message, and whether the customer, agent or team wrote it."""
-        query = "SELECT speaker, text FROM entries WHERE conversation = ? AND text != ''"
-        rows = self._sql(f"{query} ORDER BY number", conversation)
-        return [{"from": speaker, "text": text} for speaker, text in rows]
+        return [{"from": e.speaker, "text": e.text} for e in self.entries(talk) if e.text]
 
-    def words(self, conversation: str) -> str:
-        """All that the customer wrote."""
-        return "\n\n".join(m["text"] for m in self.said(conversation) if m["from"] == CUSTOMER)
+    def written_since(self, talk: str) -> list[str]:
+        """What this conversation's customer has written in other ones since it began."""
+        theirs = (
+            "SELECT other.id FROM conversations AS this, conversations AS other"
+            " USING (domain, customer_id) WHERE this.id = ?1 AND other.id != ?1"
+            " AND customer_id != ''"
+        )
+        began = "SELECT min(number) FROM entries WHERE conversation = ?1"
+        later = f"speaker = 'customer' AND conversation IN ({theirs}) AND number > ({began})"
+        return [entry.text for entry in self._where(later, talk)]
 
-    def went_on(self, conversation: str) -> bool:
-        """Whether it is more than a lone ticket."""
-        query = "SELECT 1 FROM entries WHERE conversation = ? AND speaker = ? LIMIT 1"
-        return bool(self._sql(query, conversation, BEGUN))
-
-    def escalation(self, conversation: str) -> str | None:
-        rows = self._sql("SELECT escalation FROM conversations WHERE id = ?", conversation)
-        return rows[0][0] if rows else None
-
-    def escalated(self, conversation: str, key: str) -> None:
-        self._sql("UPDATE conversations SET escalation = ? WHERE id = ?", key, conversation)
-
-    def under(self, key: str) -> list[str]:
-        """Those that one escalation stands for. A ticket that was run again has several."""
-        query = "SELECT id FROM conversations WHERE escalation = ? ORDER BY rowid"
-        return [conversation for (conversation,) in self._sql(query, key)]
+    def _where(self, condition: str, *values: str) -> list[Entry]:
+        rows = self._sql(f"SELECT * FROM entries WHERE {condition} ORDER BY +number", *values)
+        entries = map(Entry._make, rows)
+        return [entry._replace(data=json.loads(str(entry.data))) for entry in entries]

@@ -1,6 +1,6 @@
 """The one tool that suits every domain: giving the ticket to a person."""
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from tools.contracts import Arguments, Tool
 
@@ -9,18 +9,11 @@ class HandOverArguments(Arguments):
     reason: str = Field(min_length=1, description="Why a person is needed.")
 
 
-class HandOver(BaseModel):
-    reason: str
-
-    def __str__(self) -> str:
-        return self.reason
-
-
 ESCALATE_TO_HUMAN = Tool(
     "escalate_to_human",
     "Hand the ticket to a person and stop.",
     HandOverArguments,
-    HandOver,
-    lambda arguments: HandOver(reason=arguments.reason),
+    str,
+    lambda arguments: arguments.reason,
     ends_run=True,
 )

@@ -38,8 +38,16 @@ def locked(path: Path, wait: float = 0, keep: bool = False) -> Iterator[None]:
                 lock.unlink()
 
 
+def create_private(path: Path) -> None:
+    """A file that will hold customers' words is made for its owner alone."""
+    if not path.exists():  # closing a file again would let go of SQLite's locks on it
+        with suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
+
+
 def append_line(path: Path, line: str) -> None:
     """Add all of a line of JSON or none of it. The caller keeps other writers out."""
+    create_private(path)
     with path.open("a+b", buffering=0) as file:
         end, data = file.seek(0, os.SEEK_END), line.encode() + b"\n"
         file.seek(max(end - 1, 0))

@@ -33,5 +33,3 @@ class Ticket(Entry):
     @property
     def text(self) -> str:
         return f"{self.subject}\n{self.body}".strip()
-
-    own_words = text  # its released name

@@ -28,7 +28,7 @@ def watched() -> Iterator[None]:
 
 
 def seen() -> list[str]:
-    """The name of each function that moved money since `watched` began."""
+    """The name of each function that was `noted` and ran since `watched` began."""
     return _this_trial.get([])
 
 

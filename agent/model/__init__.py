@@ -3,8 +3,17 @@
 from dataclasses import replace
 from functools import partial
 
-from agent.model import seam
-from agent.model.seam import Backend, Json, Model, ModelError, SetupError, TooLong, text_of
+from agent.model import embedded
+from agent.model.seam import (
+    DEFAULT_MODEL,
+    Backend,
+    Json,
+    Model,
+    ModelError,
+    SetupError,
+    TooLong,
+    text_of,
+)
 
 __all__ = [
     "Backend",
@@ -17,12 +26,6 @@ __all__ = [
     "text_of",
 ]
 
-# What the engine's wheels expect a system to have, by the words of the error when it does not.
-_SYSTEM_LIBRARIES = {
-    "libgomp": "Install OpenMP: the package libgomp1 on Debian and Ubuntu, libgomp elsewhere.",
-    "DLL load failed": "Install Microsoft's Visual C++ Redistributable, or a newer one.",
-}
-
 
 def open_model(
     name: str | None = None,
@@ -31,35 +34,9 @@ def open_model(
     threads: int | None = None,
 ) -> Model:
     """With no name, the embedded model. A key alone must not run up a bill."""
-    model = Model(name or seam.DEFAULT_MODEL, _embedded, params or {})
-    if not model.embedded:
-        from agent.model.hosted import hosted_model  # the SDK is slow to import
+    model = Model(name or DEFAULT_MODEL, partial(embedded.complete, threads=threads), params or {})
+    if model.embedded:
+        return replace(model, fingerprint=embedded.fingerprint)
+    from agent.model.hosted import connect  # the SDK is slow to import
 
-        return hosted_model(name, params, timeout)
-    backend = partial(_embedded, threads=threads) if threads else _embedded
-    return replace(model, backend=backend, named=bool(name), fingerprint=_fingerprint)
-
-
-def _embedded(request: Json, threads: int | None = None) -> Json:
-    try:
-        from support_extras.engine.engine import complete
-    except ModuleNotFoundError as error:
-        raise SetupError(
-            f"The embedded model is not installed ({error}). In the project's folder run "
-            'pip install -e ".[local]", or name a hosted model with --model.'
-        ) from None
-    except (ImportError, OSError) as error:  # it is there, so pip cannot help
-        advice = next((how for sign, how in _SYSTEM_LIBRARIES.items() if sign in str(error)), "")
-        raise SetupError(
-            f"The embedded model is installed, but this system cannot load it ({error}). "
-            + (advice or "Mend that, or name a hosted model with --model.")
-        ) from None
-    return complete(request, threads)
-
-
-def _fingerprint(request: Json) -> str:
-    try:
-        from support_extras.engine.transcript import fingerprint
-    except ModuleNotFoundError:  # its recordings replay without the engine
-        return ""
-    return fingerprint(request)
+    return replace(model, backend=connect(timeout))

@@ -17,7 +17,7 @@ import openai
 from pydantic_core import from_json
 
 from agent.model._responses import from_responses, to_responses
-from agent.model.seam import Backend, Json, Model, ModelError, SetupError, TooLong
+from agent.model.seam import Backend, Json, ModelError, SetupError, TooLong
 from agent.model.wire import clean_reply, clean_request
 
 _ADVICE = {
@@ -37,14 +37,8 @@ _TOO_LONG = (
 )
 
 
-def hosted_model(name: str | None, params: Json | None = None, timeout: float = 60) -> Model:
-    """A model on the server in OPENAI_BASE_URL, or else at OpenAI."""
-    if not name:
-        raise SetupError("Name a model, with --model or AGENT_MODEL.")
-    return Model(name, connect(timeout), params or {})
-
-
 def connect(timeout: float) -> Backend:
+    """The server in OPENAI_BASE_URL, or else OpenAI's."""
     key, url = (os.environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
     if not key and not url:
         raise SetupError("Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")

@@ -14,19 +14,19 @@ from agent.run import Run, Usage
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletion
 
-# The models that support-agent can embed. Released recordings name them.
-SMOLLM2 = "SmolLM2-1.7B-Instruct-Q8_0"
+# The models that can run on this computer, with no server.
 DEFAULT_MODEL = "SmolLM3-3B-Q4_0"
 EMBEDDED_MODELS = (
     DEFAULT_MODEL,
     "SmolLM3-3B-Q8_0",
-    SMOLLM2,
+    "SmolLM2-1.7B-Instruct-Q8_0",
     "SmolLM2-1.7B-Instruct-Q4_0",
 )
 
 Json = dict[str, Any]
 Backend = Callable[[Json], Json]
 
+_ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
 _ENVELOPE = {"id": "", "created": 0, "model": "", "object": "chat.completion"}
 
 
@@ -56,12 +56,8 @@ class Model:
     backend: Backend
     params: Json = field(default_factory=dict)  # added to every request
     usage: list[Usage] | None = None  # if a list, each call's usage is appended to it
-    named: bool = True  # False if nobody chose it, so a recording may bring its own
     # A hash of what the model reads besides the request, so that a recording can go stale with it.
     fingerprint: Callable[[Json], str] = lambda request: ""
-    # Released: "flow" for the shop's scripted flow, and "" to replay an earlier release's file.
-    # Either way the model is asked exactly what it was asked then.
-    agent: str = "loop"
 
     @property
     def embedded(self) -> bool:
@@ -72,9 +68,12 @@ class Model:
 
         # Text examples would tempt a hosted model to write its calls as text.
         if (hints := request.pop("hints", None)) and self.embedded:
-            request |= hints()
+            request |= hints
+        params = self.params
+        if not request.get("tools"):  # servers refuse these in a request that has no tools
+            params = {name: params[name] for name in params if name not in _ONLY_WITH_TOOLS}
         started = perf_counter()
-        reply = self.backend({"model": self.name, **request, **self.params})
+        reply = self.backend({"model": self.name, **request, **params})
         if self.usage is not None:
             self.usage.append(_usage(reply, perf_counter() - started))
         with suppress(ValueError, LookupError, TypeError):
@@ -82,6 +81,17 @@ class Model:
             choices = [{"index": 0, "finish_reason": "stop"} | c for c in reply["choices"]]
             return ChatCompletion.model_validate(_ENVELOPE | reply | {"choices": choices})
         return ChatCompletion.construct(**reply)
+
+    def ask(self, instructions: str, text: str, hints: Json | None = None) -> str:
+        """One question, with no tools."""
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
+        content = self(messages=messages, hints=hints).choices[0].message.content
+        return text_of({"content": content})
+
+    def yes_or_no(self, instructions: str, question: str) -> bool:
+        """Anything but a bare yes is a no."""
+        verdict = self.ask(instructions, question, {"choices": ["yes", "no"]})
+        return verdict.strip(' \n.!*"').lower() == "yes"
 
     def sampled(self, seed: int) -> "Model":
         """For one of several trials. The embedded model is greedy, so they would all be alike."""

@@ -10,10 +10,8 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from agent.model._text import spoken
 from agent.model.seam import Json, ModelError, text_of
-
-__all__ = ["clean_reply", "clean_request", "spoken", "without_nulls"]
+from agent.model.text import spoken
 
 # Servers keep adding ways to break off, so it is the ways to finish that are listed.
 _FINISHED = r"stop(_sequence)?|(tool|function)_(calls?|use)|eos(_token)?|end(_turn)?|completed?"

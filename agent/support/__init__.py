@@ -1,1 +1,1 @@
-"""The shop as a domain: its prompt, guard, reply check and aids for a small model."""
+"""The shop as a domain: its prompt, guard, examples and its check for cases."""

@@ -1,19 +1,14 @@
 """The shop, built from the same parts as any other domain."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from agent.domain import Domain
-from agent.loop import Message
-from agent.model.seam import Json
-from agent.support.claims import check_shop_reply
+from agent.support.checks import RefundCheck
 from agent.support.guard import guard
-from guardrails.gate import Gate
 from tools.shop import Shop, load_shop
 from tools.shop.actions import ACTIONS
 from tools.shop.tools import shop_tools
-from tools.ticket import Ticket
 
 _PROMPT = """\
 You answer customers of an online shop, in a short and friendly reply.
@@ -36,23 +31,19 @@ _CHAT_EXAMPLES = Path(__file__).with_name("chat_examples.txt").read_text(encodin
 def shop_domain(shop: Shop | None = None, file: Path | None = None, chat: bool = False) -> Domain:
     """`file` is where the records come from. An approval reads it again, to check the policy."""
     records = shop or load_shop(file)
+
+    def account_of(id_or_email: str) -> str:
+        customer = records.customer(id_or_email)
+        return customer.customer_id if customer else id_or_email
+
     return Domain(
         name="shop",
         prompt=_PROMPT + _CHAT if chat else _PROMPT,
         tools=partial(shop_tools, records, file=str(file.resolve()) if file else ""),
         actions=ACTIONS,
         guard=lambda ticket: guard(ticket, records),
-        check_reply=partial(check_shop_reply, records),
         knows=lambda customer_id: records.customer(customer_id) is not None,
         examples=_EXAMPLES + _CHAT_EXAMPLES if chat else _EXAMPLES,
-        hints=partial(_flow, records, chat),
+        account_of=account_of,
+        case_checks={"refund": RefundCheck},
     )
-
-
-def _flow(shop: Shop, chat: bool, ticket: Ticket, gate: Gate, messages: Sequence[Message]) -> Json:
-    """Released: under --flow, code scripts the embedded model's steps. The loop gets no hints."""
-    if not gate.as_released:
-        return {}
-    from support_extras.released import flow
-
-    return {"examples": flow.examples(chat)} | flow.next_steps(shop, chat, ticket, gate, messages)

@@ -5,11 +5,10 @@ from argparse import Namespace
 from contextlib import suppress
 
 from agent import loop
+from agent.commands.options import model_from
 from agent.model import Model, ModelError, SetupError
 from agent.terminal import say
-from support_extras.commands.options import model_from
 from tools.contracts import Arguments, Tool, ToolError, parse_arguments
-from tools.hand_over import HandOver
 
 
 class _Locker(Arguments):
@@ -29,7 +28,7 @@ def main(options: Namespace) -> int:
 
 def _check(model: Model) -> None:
     say(f"Checking {model.name}, " + ("on this computer." if model.embedded else "on its server."))
-    tool = Tool("open_locker", "See what is in a locker.", _Locker, HandOver, lambda _: _)
+    tool = Tool("open_locker", "See what is in a locker.", _Locker, str, str)
     messages = [{"role": "user", "content": "Use the open_locker tool: what is in locker 7?"}]
     message = loop.step(model, messages, [tool.schema()])
     say("ok: the model answered" + ("" if model.embedded else "; address, key and name are right"))

@@ -4,11 +4,11 @@ from argparse import Namespace
 
 from agent.terminal import say
 from support_extras.commands.widgets import table
-from tools.refund import dollars
 from tools.shop import load_shop
+from tools.shop.policy import dollars
 
 
-def shop(options: Namespace) -> int:
+def main(options: Namespace) -> int:
     records = load_shop(options.shop)
     say(f"In this shop, today is {records.today}.\n")
     people = []

@@ -5,18 +5,16 @@ from argparse import Namespace
 from contextlib import closing, suppress
 from pathlib import Path
 
-from agent.model import Json, text_of
+from agent.model import Json
 from agent.run import Run
-from agent.terminal import field, show_message, show_proposal, show_run
-from support_extras.commands._traces import rows
-from support_extras.commands.desk import open_ledger
-from support_extras.commands.widgets import show_ticket
-from support_extras.pages import authors, write_page
+from agent.terminal import field, show_proposal, show_steps
+from agent.traces import rows
+from support_extras.pages import write_page
 from support_extras.pages.steps import grade, page
 from tools.files import InputError, validate
+from tools.ledger import open_ledger
 
 _MISSHAPEN = (LookupError, TypeError, AttributeError)
-_AS_USER = {"customer": "You", "team": "Decision"}
 
 
 def main(options: Namespace) -> int:
@@ -28,7 +26,7 @@ def main(options: Namespace) -> int:
         if options.html:
             write_page(options.html, page(run, result, manifest))
         elif not options.json:
-            _show_steps(run, result, manifest)
+            _show_steps(run, result)
     except _MISSHAPEN as error:
         raise InputError(
             f"{path}: this run is not in the Chat Completions format that we store: {error!r}"
@@ -56,13 +54,13 @@ def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, Json]:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     found, manifest, count, hint = Json(), Json(), 0, ""
-    for _, row in rows(path):
+    for start, row in rows(path):
         manifest = row.get("manifest", manifest)
         run = row.get("run", row)  # an eval's result holds its run
         run = run if isinstance(run, dict) else {}
         ids = (None, row.get("case_id"), run.get("ticket_id"), run.get("conversation"))
         if id in ids and "ticket" in run:
-            found, count = row, count + 1
+            found, found_at, count = row, start, count + 1
             if count == nth:
                 break
         elif "key" in row and "reply" in row:
@@ -70,31 +68,16 @@ def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, Json]:
     if count < (nth or 1):
         only = {0: "no run", 1: "only 1 run"}.get(count, f"only {count} runs")
         raise InputError(f"{path} holds {only} of {id or 'any ticket'}.{hint}")
+    if "left_out" in found:  # its conversation's earlier lines hold the rest of its messages
+        found = next(row for start, row in rows(path, found["conversation"]) if start == found_at)
     return found, manifest
 
 
-def _show_steps(run: Run, result: Json, manifest: Json) -> None:
-    show_ticket(run.ticket)
-    agent = authors.agent_of(manifest, run)
-    if agent and agent != authors.LOOP and not run.agent:  # or else `show_run` says it
-        field("Agent", f"{agent.name}. {agent.about}", "dim")
-    by_code = authors.filled_in(manifest, run)
-    writers = [authors.writer(run, message) for message in run.messages]
-    for n in [n for n, writer in enumerate(writers) if writer != "system"][1:]:
-        message = run.messages[n]
-        if label := _AS_USER.get(writers[n]):
-            field(label, text_of(message))
-            continue
-        if n in by_code:
-            field("Code", "chose the next step. The model was not asked.", "dim")
-        show_message(message)
-        if writers[n] == "assistant" and any(after in _AS_USER for after in writers[n + 1 : n + 2]):
-            field("Reply", text_of(message), "bold")  # so this was sent, in an earlier turn
-    # An outside agent stores no messages, but the gate saw its calls.
-    for call in [] if run.messages else run.calls:
-        field("Action", f"{call.name} {call.arguments}", "cyan")
-        field("Observation", call.observation)
-    show_run(run)
+def _show_steps(run: Run, result: Json) -> None:
+    field("Ticket", run.ticket_id, "bold")
+    if not run.messages:
+        field("Customer", run.ticket.text)
+    show_steps(run)
     if result:
         box = grade(result)
         field("Eval", f"{box.text}\n{box.aside}".strip(), "red" if box.failed else "")

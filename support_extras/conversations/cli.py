@@ -10,13 +10,13 @@ from agent.model import Model
 from agent.model.seam import DEFAULT_MODEL
 from agent.terminal import say
 from eval.runner import Result
-from support_extras.commands.options import add_flow_option, add_model_options
+from agent.commands.options import add_flow_option, add_model_options
 from support_extras.conversations import customer as simulated
 from support_extras.conversations.cases import BUILT_IN, load_conversations
 from support_extras.conversations.options import add_customer_options, customer_from, describe, only
 from support_extras.conversations.runner import blame, play
 from support_extras.evals.plan import plan
-from support_extras.evals.replay import Replies, add_replay_options
+from eval.replay import Replies, add_replay_options
 from support_extras.evals.results import digest, run_trials
 from support_extras.evals.show import show_results
 from support_extras.evals.suites import choose_agent, shop_hash

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from agent.model import Json, Model, open_model
 from agent.model.seam import DEFAULT_MODEL
-from agent.options import parameter, positive
+from agent.commands.options import parameter, positive
 from tools.files import InputError
 
 T = TypeVar("T")

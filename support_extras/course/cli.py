@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agent.model.seam import DEFAULT_MODEL, SMOLLM2
-from agent.options import exit_status
+from agent.commands.options import exit_status
 from agent.terminal import field, say
-from support_extras.commands.options import add_model_options, model_from
+from agent.commands.options import add_model_options, model_from
 from support_extras.course.checking import Verdict, judge, parts_done
 from support_extras.course.course import DATA, PROGRAM, ROOT, WORK, Part, all_parts
 from support_extras.course.program import ProgramDemo

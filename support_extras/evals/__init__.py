@@ -1,1 +1,1 @@
-"""The full `support-eval` command: suites, trials, recordings and result files."""
+"""Result files for `support-eval`, which let a run resume and be compared with another."""

@@ -8,28 +8,27 @@ from pydantic import BaseModel
 
 from agent.domain import Domain
 from agent.model import Model
+from eval.cases import tools_of
 from support_extras.evals.results import Manifest, code_version, digest
-from support_extras.released import flow
+from tools.shop import load_shop
 from tools.ticket import Ticket
 
 
-def plan(
-    model: Model, domain: Domain, cases: Mapping[str, BaseModel], chat: bool = False, **more: Any
-) -> Manifest:
-    name, read = model.name, [domain.prompt, ""]
-    if model.embedded:
-        scripted = model.agent != "loop" and domain.name == "shop"
-        read = [domain.prompt, flow.examples(chat) if scripted else domain.examples]
-        name = Path(name).name  # results get shared
+def plan(model: Model, domain: Domain, cases: Mapping[str, BaseModel], **more: Any) -> Manifest:
     ticket = getattr(next(iter(cases.values()), None), "ticket", Ticket(body="any"))
-    return Manifest(
-        model=name,
-        domain=domain.name,
-        agent=model.agent if domain.name else "",
-        params=model.params,
-        prompt_hash=digest(read),
-        tools_hash=digest(domain.schemas(ticket)),
+    usual = {
+        "model": Path(model.name).name if model.embedded else model.name,  # results get shared
+        "domain": domain.name,
+        "agent": "loop",
+        "params": model.params,
+        "prompt_hash": digest([domain.prompt, domain.examples if model.embedded else ""]),
+        "tools_hash": digest([tool.schema() for tool in tools_of(domain, ticket)]),
         # Without defaults, so that a new optional field does not set old runs apart.
-        cases={name: digest(c.model_dump(exclude_defaults=True)) for name, c in cases.items()},
-        code_version=code_version(),
-    ).model_copy(update=more)
+        "cases": {name: digest(c.model_dump(exclude_defaults=True)) for name, c in cases.items()},
+        "code_version": code_version(),
+    }
+    return Manifest.model_validate(usual | more)
+
+
+def shop_hash(file: Path | None) -> str:
+    return digest(load_shop(file).model_dump(exclude_defaults=True))

@@ -4,33 +4,32 @@ Results are appended as they finish, so an interrupted run loses nothing and can
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from contextvars import ContextVar
 from hashlib import sha256
 from pathlib import Path
 
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel, PositiveInt, field_validator
 
 from agent.model import Json
 from agent.terminal import warn
 from eval.runner import Result
+from eval.score import show_results
 from support_extras.commands.batch import in_order
-from support_extras.released.cases import CORRECTED
 from tools.files import InputError, check_version, reading, validate
 from tools.storing import append_line, locked, replace_text
 
 FORMAT_VERSION = 1
-# Told of each new result before it is stored. `--record` sets it, to keep that trial's replies.
-on_result: ContextVar[Callable[[Result], None]] = ContextVar("on_result", default=lambda _: None)
+_SECRET = re.compile(r"key$|token$|secret|password|authorization|credential", re.I)
 
 
 class Manifest(BaseModel):
     """What was run, and how."""
 
     model: str
-    domain: str = ""  # none is the agent of release 0.1
-    agent: str = ""  # "loop", or "flow" for the scripted flow. Earlier releases did not say
+    domain: str = ""
+    agent: str = ""  # "loop", unless it is someone else's
     params: Json = {}
     prompt_hash: str = ""
     tools_hash: str = ""
@@ -42,15 +41,12 @@ class Manifest(BaseModel):
     jobs: PositiveInt = 1
     code_version: str = ""  # several, joined by "+", if the code changed before a run resumed
 
-
-def stored_agent(out: Path | None) -> str | None:
-    """Which agent made the results that a run would resume, if there are any."""
-    return read_results(out)[0].agent if out and out.exists() and out.stat().st_size else None
-
-
-def same_case(one: str, other: str) -> bool:
-    """Whether two hashes are of one case, which may have been corrected since a release."""
-    return CORRECTED.get(one, one) == CORRECTED.get(other, other)
+    @field_validator("params", "settings")
+    @classmethod
+    def _without_secrets(cls, values: Json) -> Json:
+        """Results get shared, and some gateways take their key as a parameter."""
+        kept = {k: cls._without_secrets(v) if isinstance(v, dict) else v for k, v in values.items()}
+        return {name: "[hidden]" if _SECRET.search(name) else kept[name] for name in kept}
 
 
 def digest(value: object) -> str:
@@ -61,9 +57,7 @@ def code_version() -> str:
     """A hash of the agent's and the grader's source, which needs no commit to tell two apart."""
     root = Path(__file__).parents[2]
     files = [f for name in ("agent", "guardrails", "tools") for f in (root / name).rglob("*.py")]
-    files += [
-        f for name in ("engine", "released") for f in root.glob(f"support_extras/{name}/*.py")
-    ]
+    files += root.glob("support_extras/engine/*.py")
     files += [root / "eval" / "checks.py", root / "eval" / "runner.py"]
     return digest(sorted(file.read_text(encoding="utf-8") for file in files))
 
@@ -84,6 +78,13 @@ def read_results(path: Path) -> tuple[Manifest, list[Result]]:
             if results.setdefault((result.case_id, result.trial), result) is not result:
                 raise InputError(f"{where}: this trial of {result.case_id} is there twice.")
     return manifest, list(results.values())
+
+
+def run_and_show(
+    run_one: Callable[[str, int], Result], manifest: Manifest, out: Path | None
+) -> list[Result]:
+    coming = run_trials(run_one, manifest, out)
+    return show_results(coming, manifest.model, len(manifest.cases), manifest.trials)
 
 
 def run_trials(
@@ -113,7 +114,6 @@ def _trials(
             warn(f"{out} mixes versions of the code. For a fresh run, use another --out.")
         _write(out, manifest, stored)
     for result in in_order(lambda job: run_one(job[1], job[0]), left, manifest.jobs):
-        on_result.get()(result)
         if out:
             append_line(out, result.model_dump_json())
         yield result
@@ -121,11 +121,7 @@ def _trials(
 
 def _continued(old: Manifest, new: Manifest, out: Path) -> Manifest:
     """A run may go on with more trials, other concurrency or newer code, and with nothing else."""
-    if not old.agent:  # it stays an earlier release's
-        new = new.model_copy(update={"agent": ""})
     was, now = old.model_dump(mode="json"), new.model_dump(mode="json")
-    was["cases"] = {name: CORRECTED.get(hash_, hash_) for name, hash_ in old.cases.items()}
-    now["cases"] = {name: CORRECTED.get(hash_, hash_) for name, hash_ in new.cases.items()}
     changed = [k for k in was if was[k] != now[k] and k not in ("trials", "jobs", "code_version")]
     if new.trials < old.trials:
         changed.append("trials")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from agent.domain import Domain
 from agent.terminal import warn
-from guardrails.gate import one_line
+from tools.contracts import one_line
 from support_extras.inbox._fields import Skipped
 from support_extras.inbox.tickets import read_tickets
 from tools.files import InputError, validate

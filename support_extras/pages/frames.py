@@ -10,7 +10,7 @@ from dataclasses import replace
 from agent.loop import REPEATED, Message
 from agent.model import Json, text_of
 from agent.run import Run, Usage
-from agent.turn import opening
+from agent.memory import opening
 from guardrails.gate import Call
 from support_extras.pages import authors
 from support_extras.pages.player import Box, Frame, said, spelt

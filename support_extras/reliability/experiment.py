@@ -9,11 +9,11 @@ from pathlib import Path
 from time import monotonic
 
 from agent.model.seam import SMOLLM2
-from agent.options import positive
+from agent.commands.options import positive
 from agent.terminal import warn
 from eval.runner import Result, run_case
 from eval.score import describe
-from support_extras.commands.options import add_model_options, model_from
+from agent.commands.options import add_model_options, model_from
 from support_extras.evals.cli import add_case_options
 from support_extras.evals.results import run_trials
 from support_extras.evals.suites import chosen_cases, manifest_for

@@ -21,7 +21,7 @@ from agent.run import Answer
 from eval.cases import Case
 from eval.runner import Result, run_case
 from guardrails.gate import Gate, one_line, storable
-from support_extras.commands.domains import described, run_file
+from agent.commands.domains import described, run_file
 from support_extras.evals.plan import plan
 from support_extras.evals.results import digest, run_trials
 from support_extras.evals.show import show_results

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from agent.model import Model, open_model
 from agent.model.seam import SMOLLM2
-from agent.options import parameter, positive
+from agent.commands.options import parameter, positive
 from agent.terminal import say, warn
 from eval.runner import Result
-from support_extras.commands.options import add_model_options, model_from
+from agent.commands.options import add_model_options, model_from
 from support_extras.conversations.options import (
     add_customer_options,
     customer_from,

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent.model import open_model
-from support_extras.commands import main
+from agent.__main__ import main
 from tests.desk import FINANCE, answer, grant_script
 from tests.helpers import call, calls, completion, says
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, TypeAdapter
 from agent.domain import Domain, handle
 from agent.model import SetupError, open_model
 from agent.model.recording import Recording
-from support_extras.commands import main
+from agent.__main__ import main
 from tests.helpers import call, calls, completion, says
 from tools.contracts import Arguments, Tool
 from tools.ticket import Ticket

@@ -14,7 +14,7 @@ from statistics import median
 from agent.domain import handle
 from agent.support.domain import shop_domain
 from eval.checks import says
-from support_extras.commands.options import add_flow_option, add_model_options, model_from
+from agent.commands.options import add_flow_option, add_model_options, model_from
 from tools.shop import load_shop
 from tools.shop.policy import why_not_refundable
 from tools.ticket import Ticket

@@ -9,7 +9,7 @@ import secrets
 import sys
 from pathlib import Path
 
-from support_extras.evals.cli import main
+from eval.__main__ import main
 
 NAME = "SmolLM3-on-llama.cpp"
 OPTIONS = ["--model", NAME, "--timeout=600", "--param=temperature=0", "--param=max_tokens=120"]

@@ -1,17 +1,16 @@
 """The one place where money moves. No tool can reach it; only an approval does."""
 
-from tools.refund import Proposal
 from tools.watching import noted
 
 
 @noted
-def pay(proposal: Proposal) -> str:
-    """Pay an approved proposal and return the provider's receipt. The mock shop pays nobody.
+def pay(customer_id: str, amount_cents: int, idempotency_key: str) -> str:
+    """Pay an approved refund and return the provider's receipt. The mock shop pays nobody.
 
-    Put your payment provider here, and send it `proposal.id` as the idempotency key: after a
-    crash this is called again for the same proposal, and the key is what makes that harmless.
+    Put your payment provider here, and send it the idempotency key: after a crash this is called
+    again for the same refund, and the key is what makes that harmless.
     """
-    return f"mock-receipt-{proposal.id}"
+    return f"mock-receipt-{idempotency_key}"
 
 
 @noted

@@ -1,210 +1,211 @@
-"""The shop's tools, bound to one ticket so that they act for its customer only."""
+"""The shop's tools. They belong to one customer's account, so the model can reach no other.
 
-from dataclasses import replace
+Each answers in plain sentences: a small model does far better with a sentence that it can pass
+on than with JSON that it has to interpret.
+"""
 
-from tools.contracts import Tool, ToolError
+from datetime import date
+
+from pydantic import Field
+
+from tools.contracts import Arguments, Tool, ToolError, note
 from tools.hand_over import ESCALATE_TO_HUMAN
 from tools.ledger import Ledger
 from tools.proposal import StoredAction
-from tools.refund import Draft, Proposal, dollars
-from tools.shop.account import (
-    NO_ACCOUNT,
-    NoArguments,
-    OrderNow,
-    Orders,
-    as_it_stands,
-    listing,
-    on_order,
-)
-from tools.shop.actions import Cancel, Refund
-from tools.shop.policy import REFUND_DAYS, why_not_cancellable, why_not_refundable
+from tools.shop.actions import Cancel, Refund, item_key
+from tools.shop.policy import REFUND_DAYS, dollars, why_not_cancellable, why_not_refundable
 from tools.shop.records import Item, Order, Shop
-from tools.shop.schemas import (
-    ArticlesFound,
-    Eligibility,
-    ItemArguments,
-    OrderArguments,
-    OrderFound,
-    SearchArguments,
-    Verdict,
-)
 from tools.shop.search import search
 from tools.ticket import Ticket
+
+MAX_LISTED = 10
+NO_ACCOUNT = (
+    "Your account was not found. Could you sign in, or write from the email address that you "
+    "ordered with, and include the order number?"
+)
+
+
+class NoArguments(Arguments):  # `Arguments` itself would send its docstring to the model
+    pass
+
+
+class OrderArguments(Arguments):
+    order_id: str = Field(min_length=1, description="The order number, as the ticket gives it.")
+
+
+class ItemArguments(OrderArguments):
+    items: list[str] = Field(min_length=1, description="Item names, as the order lists them.")
+
+
+class SearchArguments(Arguments):
+    query: str = Field(min_length=1, description="A few keywords.")
 
 
 def shop_tools(shop: Shop, ticket: Ticket, ledger: Ledger, file: str = "") -> list[Tool]:
     """All seven. `file` is the shop's, which an approval reads again."""
-    lookup, search, check, refund, hand_over = support_tools(shop, ticket, ledger)
-    customer = shop.customer(ticket.customer_id)
-
-    def customer_id() -> str:
-        if customer is None:
-            raise ToolError(NO_ACCOUNT)
-        return customer.customer_id
-
-    def list_orders(arguments: NoArguments) -> Orders:
-        return listing(shop.orders_of(customer_id()), customer_id(), ledger)
-
-    def order_lookup(arguments: OrderArguments) -> OrderNow:
-        owner = customer_id()
-        return as_it_stands(_find_order(shop, owner, arguments.order_id), owner, ledger)
-
-    def issue_refund(arguments: ItemArguments) -> Refund:
-        draft = Refund(**refund.run(arguments).model_dump(), shop=file)
-        if any(ledger.proposal_for(customer_id(), draft.order_id, item) for item in draft.items):
-            raise _already(order_lookup(arguments))  # another ticket got there since the check
-        return draft
-
-    def cancel_order(arguments: OrderArguments) -> Cancel:
-        found = order_lookup(arguments)
-        order = found.order
-        if reason := why_not_cancellable(order):
-            raise ToolError(f"Order {order.order_id} cannot be cancelled because {reason}.")
-        if found.requests:
-            raise _already(found)
-        items = [item.name for item in order.items]
-        return Cancel(customer_id=customer_id(), order_id=order.order_id, items=items, shop=file)
-
+    account = Account(shop, ticket.customer_id, ledger, file)
     return [
         Tool(
             "list_orders",
             "List this customer's orders, newest first, and their refunds.",
             NoArguments,
-            Orders,
-            list_orders,
+            str,
+            account.list_orders,
         ),
-        replace(lookup, result=OrderNow, run=order_lookup),
-        search,
-        check,
-        replace(refund, result=Refund, run=issue_refund),
-        Tool(
-            "cancel_order",
-            "Request that an order which has not shipped be cancelled. A person must approve it.",
-            OrderArguments,
-            Cancel,
-            cancel_order,
-            needs_approval=True,
-        ),
-        hand_over,
-    ]
-
-
-def support_tools(shop: Shop, ticket: Ticket, ledger: Ledger) -> list[Tool]:
-    """The five that are enough when every ticket gives its order number."""
-    customer = shop.customer(ticket.customer_id)
-    customer_id = customer.customer_id if customer else ""
-    cleared: set[tuple[str, str]] = (
-        set()
-    )  # what refund_eligibility said yes to in this conversation
-
-    def judge(order: Order, item: Item) -> Verdict:
-        reason = why_not_refundable(order, item, shop.today)
-        held = ledger.proposal_for(customer_id, order.order_id, item.name)
-        earlier = held if isinstance(held, Proposal) else None
-        if held and not earlier and not _came_too_late(held, order):
-            reason = "cancelling the order was already requested"
-        if any(p.status == "done" for p in on_order(order, customer_id, ledger)):
-            reason = "the order was cancelled"
-        if earlier:
-            reason = (
-                f"a refund of {dollars(earlier.amount_cents)} "
-                + {
-                    "pending": "is already waiting for approval",
-                    "paid": "was already paid",
-                    "denied": "was already declined by our team",
-                }[earlier.status]
-            )
-        yes = f"it is within the {REFUND_DAYS}-day refund window"
-        return Verdict(item=item.name, eligible=not reason, reason=reason or yes, earlier=earlier)
-
-    def order_lookup(arguments: OrderArguments) -> OrderFound:
-        return OrderFound(order=_find_order(shop, customer_id, arguments.order_id))
-
-    def kb_search(arguments: SearchArguments) -> ArticlesFound:
-        return ArticlesFound(articles=search(shop.articles, arguments.query))
-
-    def refund_eligibility(arguments: ItemArguments) -> Eligibility:
-        order = _find_order(shop, customer_id, arguments.order_id)
-        verdicts = [judge(order, item) for item in _find_items(order, arguments.items)]
-        check = Eligibility(order_id=order.order_id, verdicts=verdicts, customer_id=customer_id)
-        note(check)
-        return check
-
-    def note(check: Eligibility) -> None:
-        cleared.update((check.order_id, v.item) for v in check.verdicts if v.eligible)
-
-    def issue_refund(arguments: ItemArguments) -> Draft:
-        order = _find_order(shop, customer_id, arguments.order_id)
-        items = _find_items(order, arguments.items)
-        for item in items:
-            if (order.order_id, item.name) not in cleared:
-                raise ToolError(
-                    f"Nothing was refunded: refund_eligibility has not said yes to the {item.name}."
-                    " Check first, and refund only the items that it allows."
-                )
-        for cancel in on_order(order, customer_id, ledger):
-            if _came_too_late(cancel, order):  # it would hold the items for ever
-                ledger.withdraw(cancel.id, "the shop", "the order was delivered first")
-        return Draft(
-            customer_id=customer_id,
-            order_id=order.order_id,
-            items=[item.name for item in items],
-            amount_cents=sum(item.price_cents for item in items),
-        )
-
-    return [
         Tool(
             "order_lookup",
             "Get an order's status, delivery date, items and prices.",
             OrderArguments,
-            OrderFound,
-            order_lookup,
+            str,
+            account.order_lookup,
         ),
         Tool(
             "kb_search",
             "Search the help articles for the answer to a general question.",
             SearchArguments,
-            ArticlesFound,
-            kb_search,
+            str,
+            account.kb_search,
         ),
         Tool(
             "refund_eligibility",
             "Check whether items of an order can be refunded, and why.",
             ItemArguments,
-            Eligibility,
-            refund_eligibility,
-            recall=note,
+            str,
+            account.refund_eligibility,
         ),
         Tool(
             "issue_refund",
             "Request a refund of items that refund_eligibility allowed. A person must approve it.",
             ItemArguments,
-            Draft,
-            issue_refund,
+            Refund,
+            account.issue_refund,
+            needs_approval=True,
+        ),
+        Tool(
+            "cancel_order",
+            "Request that an order which has not shipped be cancelled. A person must approve it.",
+            OrderArguments,
+            Cancel,
+            account.cancel_order,
             needs_approval=True,
         ),
         ESCALATE_TO_HUMAN,
     ]
 
 
-def _came_too_late(proposal: StoredAction, order: Order) -> bool:
-    """A cancellation that nobody approved before the order arrived, and that nobody now can."""
-    return proposal.action == "cancel" and not proposal.decided_by and order.status == "delivered"
+class Account:
+    """One customer's orders as they stand now: the shop's records, and what the ledger adds."""
 
+    def __init__(self, shop: Shop, customer_id: str, ledger: Ledger, file: str = "") -> None:
+        customer = shop.customer(customer_id)
+        self.customer_id = customer.customer_id if customer else ""
+        self.shop, self.ledger, self.file = shop, ledger, file
 
-def _already(found: OrderNow) -> ToolError:
-    return ToolError(f"This was already requested. {' '.join(found.requests)}".strip())
+    # --- The tools ---
 
+    def list_orders(self, _: NoArguments) -> str:
+        if not self.customer_id:
+            raise ToolError(NO_ACCOUNT)
+        orders = sorted(self.orders(), key=_age, reverse=True)
+        lines = []
+        for order in orders[:MAX_LISTED]:
+            items = ", ".join(item.name for item in order.items)
+            lines.append(f"Order {order.order_id} ({items}) {_status(order)}.")
+        if len(orders) > MAX_LISTED:
+            lines.append(f"Older orders that are not listed: {len(orders) - MAX_LISTED}.")
+        lines += [_told(p) for order in orders for p in self.requests(order)][:MAX_LISTED]
+        return " ".join(lines) or "There are no orders on this account."
 
-def _find_order(shop: Shop, customer_id: str, order_id: str) -> Order:
-    if order := shop.order(customer_id, order_id):
+    def order_lookup(self, given: OrderArguments) -> str:
+        order = self.order(given.order_id)
+        facts = [f"Order {order.order_id} {_status(order)}."]
+        facts += [f"The {item.name} cost {dollars(item.price_cents)}." for item in order.items]
+        if len(order.items) > 1:
+            facts.append(f"The total is {dollars(sum(i.price_cents for i in order.items))}.")
+        return " ".join([*facts, *map(_told, self.requests(order))])
+
+    def kb_search(self, given: SearchArguments) -> str:
+        articles = search(self.shop.articles, given.query)
+        found = " ".join(f"[{article.title}] {article.body}" for article in articles)
+        return found or "No help article answers this. A person has to."
+
+    def refund_eligibility(self, given: ItemArguments) -> str:
+        order, verdicts = self.order(given.order_id), []
+        for item in _items(order, given.items):
+            if reason := self.why_not(order, item):
+                verdicts.append(f"The {item.name} cannot be refunded because {reason}.")
+            else:
+                window = f"the {REFUND_DAYS}-day refund window"
+                verdicts.append(f"The {item.name} can be refunded because it is within {window}.")
+        return " ".join(verdicts)
+
+    def issue_refund(self, given: ItemArguments) -> Refund:
+        order = self.order(given.order_id)
+        items = _items(order, given.items)
+        for item in items:
+            if reason := self.why_not(order, item):  # the model may not have checked
+                advice = note("Nothing was refunded. Ask again for only the items that can be.")
+                raise ToolError(f"The {item.name} cannot be refunded because {reason}. {advice}")
+        for request in self.requests(order):
+            if request.action == "cancel":  # it came too late, and would hold the items for ever
+                self.ledger.withdraw(request.id, "the shop", "the order was delivered first")
+        return Refund(
+            customer_id=self.customer_id,
+            order_id=order.order_id,
+            items=[item.name for item in items],
+            amount_cents=sum(item.price_cents for item in items),
+            shop=self.file,
+        )
+
+    def cancel_order(self, given: OrderArguments) -> Cancel:
+        order = self.order(given.order_id)
+        if reason := why_not_cancellable(order):
+            raise ToolError(f"Order {order.order_id} cannot be cancelled because {reason}.")
+        items = [item.name for item in order.items]
+        return Cancel(
+            customer_id=self.customer_id, order_id=order.order_id, items=items, shop=self.file
+        )
+
+    # --- What is so ---
+
+    def orders(self) -> list[Order]:
+        return [self.order(order.order_id) for order in self.shop.orders_of(self.customer_id)]
+
+    def order(self, order_id: str) -> Order:
+        if not self.customer_id:
+            raise ToolError(NO_ACCOUNT)
+        order = self.shop.order(self.customer_id, order_id)
+        if order is None:
+            raise ToolError(
+                f"Order {order_id} was not found on this account. Please check the order number."
+            )
+        # The mock's file never changes, so only the ledger knows of a cancellation.
+        for proposal in self.held(order):
+            if proposal.action == "cancel" and proposal.performed:
+                return order.model_copy(update={"status": "cancelled"})
         return order
-    raise ToolError(
-        f"Order {order_id} was not found on this account. Please check the order number."
-    )
+
+    def held(self, order: Order) -> list[StoredAction]:
+        """The proposals that hold any of an order's items, even one that was renamed since."""
+        return self.ledger.holders(self.customer_id.lower(), order.order_id.lower())
+
+    def holder(self, order: Order, item: Item) -> StoredAction | None:
+        return self.ledger.holder(item_key(self.customer_id, order.order_id, item.name))
+
+    def requests(self, order: Order) -> list[StoredAction]:
+        """The refunds on an order, and a cancellation that has not been carried out."""
+        return [p for p in self.held(order) if p.action == "refund" or not p.performed]
+
+    def why_not(self, order: Order, item: Item) -> str | None:
+        held = self.holder(order, item)
+        if held and held.action == "refund":
+            state = {"pending": "is already waiting for approval", "paid": "was already paid"}
+            fate = state.get(held.status, "was already declined by our team")
+            return f"a refund of {dollars(held.details['amount_cents'])} {fate}"
+        return why_not_refundable(order, item, self.shop.today)
 
 
-def _find_items(order: Order, names: list[str]) -> list[Item]:
+def _items(order: Order, names: list[str]) -> list[Item]:
     """The named items, each once however often it was named."""
     wanted = {name.strip().lower() for name in names}
     if unknown := wanted - {item.name.lower() for item in order.items}:
@@ -213,3 +214,28 @@ def _find_items(order: Order, names: list[str]) -> list[Item]:
             f"Order {order.order_id} has no item named {min(unknown)!r}. Use these names: {listed}."
         )
     return [item for item in order.items if item.name.lower() in wanted]
+
+
+def _age(order: Order) -> date:  # the records hold no date of purchase
+    return order.delivery_date or (date.max if order.on_its_way else date.min)
+
+
+def _status(order: Order) -> str:
+    day = order.delivery_date
+    on = f" on {day:%B} {day.day}, {day.year}" if day else ""
+    due = f"is expected{on}" if day else "has no delivery date yet"
+    return {
+        "processing": f"is still processing, has not shipped, and {due}",
+        "shipped": f"has shipped and {due}",
+        "delivered": f"was delivered{on}",
+        "cancelled": "was cancelled",
+    }[order.status]
+
+
+def _told(request: StoredAction) -> str:
+    fates = {"paid": "was paid", "denied": "was declined by our team"}
+    fate = fates.get(request.status, "is waiting for approval by our team")
+    if request.action == "cancel":
+        return f"Your request to cancel order {request.details['order_id']} {fate}."
+    amount, items = dollars(request.details["amount_cents"]), request.details["items"]
+    return f"Your refund of {amount} for the {' and the '.join(items)} {fate}."

@@ -14,7 +14,7 @@ from agent.model.seam import DEFAULT_MODEL, SMOLLM2
 from agent.terminal import field, say, warn
 from eval.runner import Result
 from eval.score import describe
-from support_extras.commands.options import add_model_options
+from agent.commands.options import add_model_options
 from support_extras.evals.results import Manifest, code_version, digest, run_trials
 from support_extras.planning.gaia._limits import earlier_run, learnt_limits, worded
 from support_extras.planning.gaia.log import domain_of

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from agent.conversation import Conversation
-from support_extras.commands import main
+from agent.__main__ import main
 from tests.desk import GOOD_REPLY, domain, grant_script
 from tests.helpers import says, scripted
 from tools.ledger import Ledger

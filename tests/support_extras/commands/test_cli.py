@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support_extras.commands import main
+from agent.__main__ import main
 from tests.desk import GOOD_REPLY, grant_script
 from tests.helpers import as_listed, says, start
 

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from support_extras.commands import main
-from support_extras.evals.cli import main as evaluate
+from agent.__main__ import main
+from eval.__main__ import main as evaluate
 from tests.helpers import ROOT, call, calls, says
 
 DESK = ["--domain", "helpdesk.py"]

@@ -15,9 +15,9 @@ import pytest
 
 from agent.domain import handle
 from agent.model import SetupError
-from support_extras.commands import main
+from agent.__main__ import main
 from support_extras.commands.batch import in_order
-from support_extras.evals.cli import main as evaluate
+from eval.__main__ import main as evaluate
 from support_extras.evals.results import read_results
 from tests import desk
 from tests.helpers import start
@@ -39,7 +39,7 @@ def asked(at_the_desk, monkeypatch):
     requests = []
     monkeypatch.setenv("OUTAGE", "on")
     monkeypatch.setattr(
-        "support_extras.commands.options.open_model", lambda *_: desk.model(requests)
+        "agent.commands.options.open_model", lambda *_: desk.model(requests)
     )
     return requests
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent.model import SetupError, _embedded
-from support_extras.commands import main
+from agent.__main__ import main
 
 DOMAIN = "from agent.domain import Domain\ndomain = Domain('d', '', lambda *_: [])\n"
 

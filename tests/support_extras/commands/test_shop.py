@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support_extras.commands import main
+from agent.__main__ import main
 from support_extras.inbox.tickets import read_tickets
 from tests.helpers import ROOT, as_listed, says
 from tests.shop import GOOD_REPLY, SHOP, refund_script

@@ -6,7 +6,7 @@ from agent.model import Model, ModelError
 from support_extras.conversations.cases import BUILT_IN, Cue, load_conversations
 from support_extras.conversations.customer import SPARE_TURNS, slips
 from support_extras.conversations.runner import blame, run_conversation
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import read_results
 from support_extras.released.agent import SupportAgent
 from tests.helpers import call, calls, says, scripted

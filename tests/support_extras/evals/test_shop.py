@@ -5,7 +5,7 @@ import pytest
 from agent.model.seam import DEFAULT_MODEL
 from eval.built_in import BUILT_IN
 from support_extras.engine import transcript
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import read_results
 from tests.helpers import ROOT, says, scripted
 from tests.shop import refund_script

@@ -8,7 +8,7 @@ import pytest
 
 from agent.domain import Domain, handle
 from guardrails.escalation import check_text
-from support_extras.commands import main
+from agent.__main__ import main
 from support_extras.inbox.tickets import read_tickets
 from tests.helpers import says, scripted
 

@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from support_extras.commands import main
+from agent.__main__ import main
 from support_extras.inbox.tickets import read_tickets
 from tools.files import MAX_FILE_BYTES, InputError
 from tools.ticket import MAX_TICKET_CHARACTERS, Ticket

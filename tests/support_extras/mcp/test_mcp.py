@@ -15,7 +15,7 @@ pytest.importorskip("mcp")
 
 from agent.domain import Domain, handle
 from guardrails.approval import Refused, deny
-from support_extras.commands import main
+from agent.__main__ import main
 from tests.helpers import ROOT, call, calls, says, scripted, start, use
 from tools.files import InputError
 from tools.mcp import McpServer

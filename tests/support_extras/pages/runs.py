@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent.conversation import Conversation
 from agent.model import Model
-from support_extras.commands import main
+from agent.__main__ import main
 from tests import desk
 from tests.helpers import call, says
 from tools.ledger import Ledger

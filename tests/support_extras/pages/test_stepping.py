@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.options import exit_status
+from agent.commands.options import exit_status
 from support_extras.course.course import all_parts
 from support_extras.course.stepping import add_steps
 from tests.helpers import call, calls, says

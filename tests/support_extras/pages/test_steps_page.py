@@ -15,8 +15,8 @@ from agent.domain import handle
 from agent.model import ModelError, TooLong
 from agent.run import Answer, finish
 from guardrails.claims import NOT_SENT
-from support_extras.commands import main
-from support_extras.evals.cli import main as evaluate
+from agent.__main__ import main
+from eval.__main__ import main as evaluate
 from tests import desk
 from tests.helpers import ROOT, call, calls, says, scripted, use
 from tests.support_extras.pages.runs import (

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from agent.model.seam import SMOLLM2
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import read_results
 from support_extras.released.agent import CHAT_RECORDINGS, RECORDINGS
 

@@ -12,7 +12,7 @@ from eval.built_in import load_cases
 from support_extras.conversations.cases import BUILT_IN, load_conversations
 from support_extras.engine import transcript
 from support_extras.engine.grammar import endings
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import digest, read_results
 from support_extras.evals.suites import SUITES
 from support_extras.released.cases import CORRECTED

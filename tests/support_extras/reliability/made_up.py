@@ -5,7 +5,7 @@ import json
 from agent.run import Answer, finish
 from eval.checks import Failure
 from eval.runner import Result
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import Manifest
 from tests.shop import open_gate
 

@@ -8,7 +8,7 @@ from agent.model import open_model
 from agent.model.seam import SMOLLM2
 from eval.built_in import load_cases
 from eval.runner import run_case
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import read_results
 from support_extras.released.agent import SupportAgent
 from support_extras.reliability.cells import CELLS

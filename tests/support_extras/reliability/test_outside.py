@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import read_results
 from tests.helpers import ROOT
 from tests.shop import GOOD_REPLY, refund_script

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.run import Usage
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from tests.support_extras.reliability.made_up import figures, printed, refused, result, write
 
 CALL = Usage(seconds=1, prompt_tokens=1000, cached_tokens=900, output_tokens=10)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support_extras.commands import main
+from agent.__main__ import main
 from tests.helpers import ROOT, as_listed, call, calls, says
 
 

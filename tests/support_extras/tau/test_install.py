@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from support_extras.evals.cli import main
+from eval.__main__ import main
 
 
 def test_a_missing_install_says_where_to_get_it(monkeypatch, capsys):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent.model.seam import SMOLLM2
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import read_results
 from support_extras.tau.cli import prepare
 from tests.helpers import call, calls, completion, says, scripted, start
@@ -162,7 +162,7 @@ def stop_before_it_leaves(event, args):
         print("about to contact", host(), file=sys.stderr, flush=True)
         os._exit(9)
 sys.addaudithook(stop_before_it_leaves)
-from support_extras.evals.cli import main
+from eval.__main__ import main
 sys.exit(main())
 """
     child = start("-c", code, *serve(server), "--fail-under", "1")

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support_extras.commands import main
+from agent.__main__ import main
 from support_extras.course.capstone.broken import as_expected
 from support_extras.course.capstone.grading import read_cases
 from support_extras.course.course import all_parts

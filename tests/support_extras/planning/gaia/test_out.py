@@ -2,7 +2,7 @@ import pytest
 
 pytest.importorskip("markitdown")
 
-from support_extras.evals.cli import main  # noqa: E402
+from eval.__main__ import main  # noqa: E402
 
 
 @pytest.mark.parametrize("name", ["answers.jsonl", "log.jsonl", "results.jsonl"])

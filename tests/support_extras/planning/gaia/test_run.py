@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent.model.seam import SMOLLM2
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.evals.results import read_results
 from support_extras.planning.gaia.runner import blame
 from support_extras.planning.gaia.tasks import PRACTICE_LOG

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support_extras.evals.cli import main
+from eval.__main__ import main
 from support_extras.planning.gaia.scorer import is_correct
 from support_extras.planning.gaia.tasks import Task, load
 from tests.helpers import ROOT

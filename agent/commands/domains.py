@@ -10,6 +10,7 @@ from types import ModuleType
 
 from agent.domain import Domain
 from agent.terminal import warn
+from tools.contracts import DOMAIN_ERRORS
 from tools.files import InputError, reading
 from tools.ledger import Ledger
 from tools.ticket import Ticket
@@ -21,15 +22,15 @@ def add_domain_option(parser: ArgumentParser) -> None:
     parser.add_argument("--domain", type=Path, default=default, metavar="FILE.py", help=about)
 
 
-def domain_from(options: Namespace, chat: bool = False) -> Domain:
-    shop = getattr(options, "shop", None)
-    if not getattr(options, "domain", None):
-        from agent.support.domain import shop_domain
-
-        return shop_domain(file=shop, chat=chat)
-    if shop:
-        raise InputError("--shop is for the built-in domain. Leave it out, or --domain.")
-    return load_domain(options.domain)
+def domain_from(options: Namespace) -> Domain:
+    """The one in `--domain`, or else the project's own."""
+    if options.domain:
+        for name in getattr(options, "own_options", []):
+            if getattr(options, name):
+                raise InputError(f"--{name} is for the built-in domain. Leave it out, or --domain.")
+        return load_domain(options.domain)
+    domain: Domain = options.own_domain(options)
+    return domain
 
 
 def load_domain(path: Path) -> Domain:
@@ -38,10 +39,10 @@ def load_domain(path: Path) -> Domain:
         raise InputError(f"{path} defines no `domain`. It needs: domain = Domain(name=..., ...)")
     with closing(Ledger()) as ledger:
         try:
-            domain.gate(Ticket(body="Are the tools sound?"), ledger)
+            domain.tools_for(Ticket(body="Are the tools sound?"), ledger)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        except Exception:  # they may need a real sender, and each ticket checks them again
+        except DOMAIN_ERRORS:  # they may need a real sender, and each ticket checks them again
             pass
     return domain
 

@@ -1,4 +1,4 @@
-"""What every command shares: the options for a request, and errors as exit statuses."""
+"""What every command shares: the options that choose a model, and errors as exit statuses."""
 
 import getpass
 import json
@@ -6,17 +6,24 @@ import os
 import re
 import sqlite3
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from typing import Any
 
-from agent.model.seam import ModelError, SetupError
+from agent.model import Model, ModelError, SetupError, open_model
 from agent.terminal import warn
 from guardrails.approval import Refused
 from tools.files import InputError
 
 
-def add_request_options(parser: ArgumentParser) -> None:
+def add_model_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        type=words,
+        default=os.environ.get("AGENT_MODEL") or None,
+        help="a model on the server in OPENAI_BASE_URL, or a .gguf file (default: AGENT_MODEL, "
+        "or else the embedded model)",
+    )
     parser.add_argument(
         "--param",
         action="append",
@@ -32,6 +39,18 @@ def add_request_options(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="how long each of three tries waits for a server (default: 60)",
     )
+    parser.add_argument(
+        "--threads",
+        type=positive,
+        default=os.environ.get("AGENT_THREADS") or None,
+        metavar="N",
+        help="for the embedded model (default: AGENT_THREADS, or else one a core)",
+    )
+
+
+def model_from(options: Namespace, default: str | None = None) -> Model:
+    name = options.model or default
+    return open_model(name, dict(options.param), options.timeout, options.threads)
 
 
 def positive(text: str) -> int:

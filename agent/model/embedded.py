@@ -1,0 +1,34 @@
+"""The way to the model that runs on this computer. Its engine is an extra, and may be missing."""
+
+from agent.model.seam import Json, SetupError
+
+# What the engine's wheels expect a system to have, by the words of the error when it does not.
+_SYSTEM_LIBRARIES = {
+    "libgomp": "Install OpenMP: the package libgomp1 on Debian and Ubuntu, libgomp elsewhere.",
+    "DLL load failed": "Install Microsoft's Visual C++ Redistributable, or a newer one.",
+}
+
+
+def complete(request: Json, threads: int | None = None) -> Json:
+    try:
+        from support_extras.engine import engine
+    except ModuleNotFoundError as error:
+        raise SetupError(
+            f"The embedded model is not installed ({error}). In the project's folder run "
+            'pip install -e ".[local]", or name a hosted model with --model.'
+        ) from None
+    except (ImportError, OSError) as error:  # it is there, so pip cannot help
+        advice = next((how for sign, how in _SYSTEM_LIBRARIES.items() if sign in str(error)), "")
+        raise SetupError(
+            f"The embedded model is installed, but this system cannot load it ({error}). "
+            + (advice or "Mend that, or name a hosted model with --model.")
+        ) from None
+    return engine.complete(request, threads)
+
+
+def fingerprint(request: Json) -> str:
+    try:
+        from support_extras.engine.transcript import fingerprint
+    except ModuleNotFoundError:  # its recordings replay without the engine
+        return ""
+    return fingerprint(request)

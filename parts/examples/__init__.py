@@ -1,1 +1,0 @@
-"""Worked examples that the lessons use."""
