@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from math import log
+from unicodedata import category, normalize
 
 from tools.shop.records import Article
 
@@ -14,6 +15,8 @@ then there they this to us was we what when where which who will with would you 
 _STOP_WORDS = frozenset(_FILLER.split())
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
+# Hindi and its neighbours write vowels as marks, which a regex does not count as letters.
+_MARKS = "".join(mark for mark in map(chr, range(0x2000)) if category(mark).startswith("M"))
 
 
 def search(articles: Sequence[Article], query: str) -> list[Article]:
@@ -35,8 +38,14 @@ def search(articles: Sequence[Article], query: str) -> list[Article]:
 @lru_cache(maxsize=1024)
 def keywords(text: str) -> frozenset[str]:
     """Where there are no spaces, every two neighbouring characters count as a word."""
-    words = set(re.findall(r"\w+", re.sub(_UNSPACED, " ", text.lower()))) - _STOP_WORDS
+    text = _without_accents(text.lower())
+    words = set(re.findall(rf"\w[\w{_MARKS}]*", re.sub(_UNSPACED, " ", text))) - _STOP_WORDS
     return frozenset([*map(_stem, words), *re.findall(f"(?=({_UNSPACED}{{2}}))", text)])
+
+
+def _without_accents(text: str) -> str:
+    """People type 'envio' for 'envío'."""
+    return normalize("NFC", re.sub("[\u0300-\u036f]", "", normalize("NFD", text)))
 
 
 def _stem(word: str) -> str:

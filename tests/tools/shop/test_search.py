@@ -23,3 +23,19 @@ ARTICLES = [
 )
 def test_languages_written_without_spaces(query, found):
     assert search(ARTICLES, query) == [ARTICLES[n] for n in found]
+
+
+@pytest.mark.parametrize(
+    ("query", "titles"),
+    [
+        ("envio", ["Envío"]),
+        ("ENVI\u0301O", ["Envío"]),
+        ("garantía", ["Garantia"]),
+        ("वापसी", ["वापसी नीति"]),
+        ("नौकरी", []),  # it shares only consonants with the titles
+    ],
+)
+def test_accents_are_optional_and_vowel_marks_are_part_of_a_word(query, titles):
+    names = ["Envío", "Garantia", "वापसी नीति", "उपहार कार्ड"]
+    articles = [Article(title=name, body=name) for name in names]
+    assert [article.title for article in search(articles, query)] == titles
