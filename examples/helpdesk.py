@@ -1,6 +1,8 @@
 """An IT help desk: staff ask what they have access to, for more, or for a new MFA device.
 
-Its records are in the SQLite file that HELPDESK_DB names, which is made on first use.
+The wiki needs nobody's approval. Any other grant waits for a person, who may shorten it with
+`approve ID --set days=7`. The records are in the SQLite file that HELPDESK_DB names, which is
+made on first use.
 """
 
 import os
@@ -47,22 +49,38 @@ class ResetMfa(Action):
         sql("INSERT OR IGNORE INTO resets VALUES (?, ?)", idempotency_key, self.user)
         return f"MFA reset for {self.user}"
 
+    def in_words(self) -> str:
+        return "a reset of your sign-in app"
+
 
 class Grant(Action):
     user: str
     group: str
-    days: int
+    days: int = Field(ge=1, le=MAX_DAYS)  # an approver's values are held to this too
+
+    def approved_by_policy(self) -> bool:
+        return self.group == "wiki"
 
     def unique_by(self) -> list[tuple[str, ...]]:
         return [(self.user, self.group)]
 
     def check(self) -> str | None:
+        if self.group not in GROUPS:
+            return f"there is no group {self.group}"
         return None if on_staff(self.user) else f"{self.user} has left"
 
     def perform(self, idempotency_key: str) -> str:
         row = idempotency_key, self.user, self.group, f"+{self.days} days"
         sql("INSERT OR IGNORE INTO grants VALUES (?, ?, ?, date('now', ?))", *row)
         return f"{self.user} is in {self.group}"
+
+    def in_words(self) -> str:
+        return f"access to {self.group} for {self.days} day{'s' if self.days > 1 else ''}"
+
+    def tell_customer(self, fate: str, receipt: str) -> str:
+        if fate in ("approved", "done"):  # `days` is now what was granted, whatever was asked for
+            return f"You now have {self.in_words()}."
+        return super().tell_customer(fate, receipt)
 
 
 class Request(Arguments):
@@ -73,14 +91,15 @@ class Request(Arguments):
 def tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
     user = ticket.customer_id  # from the ticket, so the model cannot act for anyone else
 
+    # The model may quote any result or ToolError, so each is written for the customer to read.
     def my_access(_: Arguments) -> str:
         rows = sql("SELECT team FROM grants WHERE user = ? AND until >= date('now')", user)
         groups = ", ".join(sorted({group for (group,) in rows}))
-        return f"You have access to: {groups or 'nothing yet'}."
+        return f"You have access to {groups}." if groups else "You are in no group yet."
 
     def grant(request: Request) -> Grant:
         if request.group.lower() not in GROUPS:
-            raise ToolError(f"There is no such group. The groups are: {', '.join(GROUPS)}.")
+            raise ToolError(f"We can only give access to these groups: {', '.join(GROUPS)}.")
         if request.days > MAX_DAYS:
             raise ToolError(f"Access can be given for {MAX_DAYS} days at most.")
         return Grant(user=user, group=request.group.lower(), days=request.days)
@@ -115,8 +134,8 @@ Action: grant_access {"group": "legal", "days": 3}
 
 domain = Domain(
     name="helpdesk",
-    prompt="You answer the IT help desk, briefly. Say only what the tools tell you. A request "
-    "waits for approval: say so. The tools apply the limits. Hand over what no tool is for.",
+    prompt="You answer the IT help desk, briefly. Say only what the tools tell you. They apply "
+    "the limits, and say whether a request waits for approval. Hand over what no tool is for.",
     tools=tools,
     actions=[Grant, ResetMfa],
     guard=guard,
