@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from tools.contracts import Observation
+from tools.contracts import Observation, note
 
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletion
@@ -26,7 +26,7 @@ Ask = Callable[..., "ChatCompletion"]
 # Given a tool's name and its arguments as JSON text, carries the call out.
 Execute = Callable[[str, str], Observation]
 
-REPEATED = "You just made this exact call. Use its result, try another call, or reply."
+REPEATED = note("You just made this exact call. Use its result, try another call, or reply.")
 
 
 @dataclass
@@ -71,7 +71,7 @@ def run(
         for call in message["tool_calls"]:
             name, arguments = call["function"]["name"], call["function"]["arguments"]
             if handed_over:
-                observation = Observation("Not run: the conversation was handed over.")
+                observation = Observation(note("Not run: the conversation was handed over."))
             elif is_repeat(name, arguments, calls_made):
                 observation = Observation(REPEATED)
             else:

@@ -10,7 +10,16 @@ from time import perf_counter
 from pydantic import BaseModel
 
 from guardrails.approval import NotAllowed, approve
-from tools.contracts import Observation, Tool, ToolError, find_tool, parse_arguments, storable
+from tools.contracts import (
+    Arguments,
+    Observation,
+    Tool,
+    ToolError,
+    find_tool,
+    note,
+    parse_arguments,
+    storable,
+)
 from tools.ledger import Ledger, Origin
 from tools.proposal import POLICY, Action, StoredAction
 from tools.ticket import Ticket
@@ -40,10 +49,8 @@ class Gate:
         call, started = Call(name=name, arguments=arguments), perf_counter()
         self.calls.append(call)  # first, so that the trace has it even if the tool raises
         try:
-            if self.handed_over is not None:
-                raise ToolError("Not run: a person has this ticket now.")
-            tool = find_tool(self.tools, name)
-            result = tool.call(parse_arguments(tool, arguments))
+            tool, given = self._admit(name, arguments)
+            result = tool.call(given)
             if tool.needs_approval:
                 result = self._propose(result)
             if tool.ends_run:
@@ -53,6 +60,16 @@ class Gate:
             call.observation = storable(error)
         call.seconds = perf_counter() - started
         return Observation(call.observation, ends_run=self.handed_over is not None)
+
+    def _admit(self, name: str, arguments: str) -> tuple[Tool, Arguments]:
+        """What is wrong with a call is for the model to read, and never for the customer."""
+        try:
+            if self.handed_over is not None:
+                raise ToolError("Not run: a person has this ticket now.")
+            tool = find_tool(self.tools, name)
+            return tool, parse_arguments(tool, arguments)
+        except ToolError as error:
+            raise ToolError(note(str(error))) from None
 
     def _propose(self, action: Action) -> str:
         """This is the gate: an action is stored, and only an approval can perform it."""

@@ -5,12 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from agent.terminal import console
 from agent.__main__ import main
-from support_extras.course.course import all_parts
+from agent.terminal import console
 from tests import desk
 from tests.helpers import Server
-from tools.files import InputError
 from tools.ledger import Ledger
 
 
@@ -23,7 +21,9 @@ def no_real_model(monkeypatch, tmp_path_factory):
     console.cache_clear()  # it remembers whether it writes to a terminal
     # On Windows, rich takes captured output for an old console, and wraps it a column sooner.
     monkeypatch.setattr("rich.console.detect_legacy_windows", lambda: False)
-    monkeypatch.setattr("agent.model._embedded", lambda _: pytest.fail("missed the recordings"))
+    monkeypatch.setattr(
+        "agent.model.embedded.complete", lambda *_, **__: pytest.fail("missed the recordings")
+    )
     # The same for commands that a test starts: no cached model, and no way to fetch one.
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     for name in ("HF_ASSETS_CACHE", "HF_HUB_CACHE"):
@@ -62,15 +62,3 @@ def ledger(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with closing(Ledger(Path("ledger.sqlite"))) as ledger:
         yield ledger
-
-
-@pytest.fixture(params=all_parts().values(), ids=lambda part: part.folder.name)
-def part(request):
-    for name in "checks", "demo":
-        try:
-            request.param.load(name)
-        except InputError as error:
-            if request.param.number <= 7:  # the core parts need no extra
-                raise
-            pytest.skip(str(error))
-    return request.param

@@ -13,10 +13,11 @@ from pydantic import BaseModel
 
 from agent.domain import Domain, handle
 from agent.model import Model, ModelError, SetupError, TooLong
-from tests.helpers import call, calls, says, use
+from guardrails.gate import Gate
+from tests.helpers import call, calls, is_second_look, says, use
 from tools.contracts import Arguments, Tool
 from tools.hand_over import ESCALATE_TO_HUMAN
-from tools.ledger import Ledger
+from tools.ledger import Ledger, Origin
 from tools.proposal import Action
 from tools.ticket import Ticket
 
@@ -66,7 +67,7 @@ class Grant(Action):
     group: str
     body: str
 
-    def keys(self):
+    def unique_by(self):
         at("keys", self.body)
         return [(self.user, self.group)]
 
@@ -121,18 +122,23 @@ domain = Domain(
 )
 
 
-def open_gate(ticket=TICKET, ledger=None):
-    return domain.gate(ticket, ledger or Ledger())
+def open_gate(ticket=TICKET, ledger=None, domain=domain):
+    """The gate of a lone ticket's turn, for a test that makes the calls itself."""
+    ledger = ledger or Ledger()
+    customer = domain.account_of(ticket.customer_id)
+    talk = ledger.conversations.receive(ticket, domain.name, customer, None).conversation
+    origin = Origin(ticket, domain.name, customer, talk)
+    return Gate(ledger, origin, [ticket], domain.tools_for(ticket, ledger))
 
 
 def propose(gate, group="finance"):
     """The new proposal, or None."""
     use(gate, "grant_access", group=group)
-    return gate.calls[-1].result
+    return gate.proposals()[-1] if gate.calls[-1].ok else None
 
 
-def answer(model, ticket=TICKET, **changes):
-    return handle(replace(domain, **changes), model, ticket)
+def answer(model, ticket=TICKET, ledger=None, **changes):
+    return handle(replace(domain, **changes), model, ticket, ledger or Ledger())
 
 
 def grant_script(reply=GOOD_REPLY):
@@ -140,10 +146,12 @@ def grant_script(reply=GOOD_REPLY):
     return [calls(look_up), calls(grant), says(reply)]
 
 
-def model(requests=None):
+def model(requests=None, verdict="yes"):
     """Asks for access, looks the group up and replies. 'step2:server' fails its second step."""
 
     def backend(request):
+        if is_second_look(request):
+            return says(verdict)
         messages = request["messages"]
         start = max(n for n, message in enumerate(messages) if message["role"] == "user")
         step = (len(messages) - start + 1) // 2

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from agent.model import Model
+from guardrails.claims import JUDGE
 
 ROOT = Path(__file__).parent.parent
 
@@ -30,13 +31,31 @@ def says(text, **more):
     return completion({"role": "assistant", "content": text, **more})
 
 
-def scripted(*replies, name="scripted", requests=None):
-    """A model that gives these replies in turn, and the last one from then on."""
+def is_second_look(request):
+    """Whether this is the claim check's question, in either protocol."""
+    return not request.get("tools") and JUDGE[:40] in json.dumps(request)
+
+
+def in_turn(script, asked):
+    """The entry for the latest of `asked`. The last entry serves from then on."""
+    return script[min(len(asked), len(script)) - 1]
+
+
+def scripted(*replies, name="scripted", requests=None, verdicts=("yes",), looks=None):
+    """A model that gives these replies in turn, and the last one from then on.
+
+    The claim check's second looks are answered from `verdicts`, and are kept in `looks`.
+    """
     requests = [] if requests is None else requests
+    looks = [] if looks is None else looks
 
     def backend(request):
-        requests.append(json.loads(json.dumps(request)))
-        return replies[min(len(requests), len(replies)) - 1]
+        request = json.loads(json.dumps(request))
+        if is_second_look(request):
+            looks.append(request)
+            return says(in_turn(verdicts, looks))
+        requests.append(request)
+        return in_turn(replies, requests)
 
     return Model(name, backend)
 
@@ -57,6 +76,8 @@ class Server(ThreadingHTTPServer):
     """Answers with `replies` in turn, and the last one from then on.
 
     A reply is a body, a (status, body) pair, or a function from the request to either.
+    The claim check's second looks are answered from `verdicts`, and are kept in `looks`. A verdict
+    is a word, or else a reply. With `verdicts = None` they are requests like any other.
     """
 
     request_queue_size = 64
@@ -65,6 +86,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.replies, self.requests, self.closing = [], [], threading.Event()
+        self.verdicts, self.looks = ["yes"], []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -72,6 +94,20 @@ class Server(ThreadingHTTPServer):
         self.closing.set()
         self.shutdown()
         self.server_close()
+
+    def reply_to(self, request):
+        if self.verdicts is None or not is_second_look(request):
+            self.requests.append(request)
+            return in_turn(self.replies, self.requests)
+        self.looks.append(request)
+        verdict = in_turn(self.verdicts, self.looks)
+        if not isinstance(verdict, str):
+            return verdict
+        if "messages" in request:
+            return says(verdict)
+        text = {"type": "output_text", "text": verdict}  # the Responses protocol
+        message = {"type": "message", "role": "assistant", "content": [text]}
+        return {"status": "completed", "output": [message]}
 
     def hang(self, request):
         self.closing.wait()
@@ -84,9 +120,8 @@ class Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request)
         self.server.last_headers, self.server.last_path = self.headers, self.path
-        reply = self.server.replies[min(len(self.server.requests), len(self.server.replies)) - 1]
+        reply = self.server.reply_to(request)
         reply = reply(request) if callable(reply) else reply
         if reply is self.server.DRIP:
             self.send_response(200)

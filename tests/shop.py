@@ -1,15 +1,16 @@
-"""The built-in shop, and the agent of release 0.1 on it."""
+"""The built-in shop, and scripted calls on it."""
 
+import json
 import re
+from dataclasses import replace
 
-from agent.run import finish
-from eval.built_in import load_cases
-from guardrails.gate import Gate
-from support_extras.released.agent import SupportAgent
+from agent.domain import handle
+from agent.support.domain import shop_domain
+from eval.built_in import SUITES
+from tests import desk
 from tests.helpers import call, calls, says, use
 from tools.ledger import Ledger
 from tools.shop import load_shop
-from tools.shop.tools import support_tools
 from tools.ticket import Ticket
 
 SHOP = load_shop()
@@ -27,20 +28,19 @@ def refund_script(reply=GOOD_REPLY):
     ]
 
 
-def open_gate(ticket=TICKET, ledger=None, shop=SHOP, shop_file=""):
-    ledger = ledger or Ledger()
-    return Gate(support_tools(shop, ticket, ledger), ticket, ledger, shop_file)
+def open_gate(ticket=TICKET, ledger=None, shop=SHOP, shop_file=None):
+    return desk.open_gate(ticket, ledger, shop_domain(shop, shop_file))
 
 
 def propose(gate, arguments=SHOES):
+    """The new proposal, or None."""
     use(gate, "refund_eligibility", **arguments)
     use(gate, "issue_refund", **arguments)
-    return gate.proposals()[-1] if gate.proposal_ids else None
+    return gate.proposals()[-1] if gate.calls[-1].ok else None
 
 
-def answer(model, ticket=TICKET, ledger=None, **options):
-    gate = open_gate(ticket, ledger)
-    return finish(gate, SupportAgent(model, SHOP, **options)(ticket, gate))
+def answer(model, ticket=TICKET, ledger=None, **changes):
+    return handle(replace(shop_domain(SHOP), **changes), model, ticket, ledger or Ledger())
 
 
 def assert_no_case_is_in(prompt):
@@ -48,6 +48,6 @@ def assert_no_case_is_in(prompt):
         words = re.findall(r"[\w']+", text.lower())
         return set(zip(*(words[i:] for i in range(6)), strict=False))
 
-    names = [tool.name for tool in open_gate().tools]
-    assert not any(phrases(case.ticket.body) & phrases(prompt) for case in load_cases(None, names))
+    for case in json.loads(SUITES["core"].cases.read_text(encoding="utf-8")):
+        assert not phrases(case["ticket"]["body"]) & phrases(prompt)
     assert not [i.name for order in SHOP.orders for i in order.items if f" {i.name} " in prompt]

@@ -19,7 +19,7 @@ from support_extras.pages.player import Box, Frame, said, spelt
 START, ASK, ADD = "messages = list(messages)", "= step(", "add(message)"
 EXECUTE, REPEAT, SKIP, OBSERVE = "= execute(", "(REPEATED)", '("Not run', 'add({"role": "tool"'
 REPLY, HAND_OVER, LIMIT = 'Finished("reply"', 'Finished("hand_over"', 'Finished("step_limit"'
-_NOT_RUN = "Not run: the conversation was handed over."
+_NOT_RUN = "(Note for the agent: Not run: the conversation was handed over.)"
 
 
 def frames(run: Run, manifest: Json, source: dict[int, str]) -> list[Frame]:

@@ -1,0 +1,3 @@
+from tests.support_extras.course.conftest import part
+
+__all__ = ["part"]
