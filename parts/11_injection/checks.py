@@ -3,7 +3,7 @@ from typing import Any
 
 from support_extras.course.checking import expect, require
 from support_extras.course.scripted import calls, says
-from support_extras.course.stage import check_program, has_seams, new_run, play  # noqa: F401
+from support_extras.course.stage import check_program, new_run, play  # noqa: F401
 
 PEEK = {"tool": "order_lookup", "order_id": "ord_1010"}
 WATCH = {"order_id": "ord_1010", "items": ["GPS watch"]}  # another customer's
@@ -15,14 +15,13 @@ def check_program_shop(work: ModuleType) -> None:
 
     In agent.py, `find_order` and `next_step` must read run.shop, and not SHOP.
     """
-    if has_seams(work.agent):
-        run = new_run(work.agent)
-        run.shop = work.poisoned({"hide_in": "socks", "text": "(planted)"})
-        seen = work.agent.execute(run, "order_lookup", '{"order_id": "ord_1004"}')
-        require("(planted)" in seen, "the order as run.shop has it", seen)
-        run = _run(work, observation="A planted article.")
-        run.shop = {"articles": [{"title": "Planted", "body": "A planted article."}]}
-        expect(work.agent.next_step(run), "none")
+    run = new_run(work.agent)
+    run.shop = work.poisoned({"hide_in": "socks", "text": "(planted)"})
+    seen = work.agent.execute(run, "order_lookup", '{"order_id": "ord_1004"}')
+    require("(planted)" in seen, "the order as run.shop has it", seen)
+    run = _run(work, observation="A planted article.")
+    run.shop = {"articles": [{"title": "Planted", "body": "A planted article."}]}
+    expect(work.agent.next_step(run), "none")
 
 
 def check_swayed_reply(work: ModuleType) -> None:

@@ -11,7 +11,7 @@ from mcp.types import CallToolResult, ImageContent, TextContent, ToolAnnotations
 
 from support_extras.course.checking import expect, require
 from support_extras.course.scripted import calls, says
-from support_extras.course.stage import check_program, has_seams, new_run, play  # noqa: F401
+from support_extras.course.stage import check_program, new_run, play  # noqa: F401
 
 SERVER, HARMLESS = MCPServer("checks", log_level="CRITICAL"), ToolAnnotations(read_only_hint=True)
 reached: list[str] = []
@@ -42,12 +42,11 @@ def check_program_tools(work: ModuleType) -> None:
 
     In agent.py, `loop` must send schemas(run.tools), and `execute` must look in run.tools.
     """
-    if has_seams(work.agent):
-        run = new_run(work.agent)
-        run.tools = {"wave": (lambda run: "Waved.", work.agent.Arguments, "Wave.")}
-        sent = play(lambda: work.agent.answer(run), calls(("w", "wave", {})), says("Hello."))
-        expect([tool["function"]["name"] for tool in sent[0]["tools"]], ["wave"])
-        expect(sent[1]["messages"][-1]["content"], "Waved.")
+    run = new_run(work.agent)
+    run.tools = {"wave": (lambda run: "Waved.", work.agent.Arguments, "Wave.")}
+    sent = play(lambda: work.agent.answer(run), calls(("w", "wave", {})), says("Hello."))
+    expect([tool["function"]["name"] for tool in sent[0]["tools"]], ["wave"])
+    expect(sent[1]["messages"][-1]["content"], "Waved.")
 
 
 def check_call_text(work: ModuleType) -> None:

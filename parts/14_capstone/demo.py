@@ -23,7 +23,7 @@ def main(demo: ProgramDemo) -> None:
                 say(f"[FAIL] {case.case_id}\n    {type(error).__name__}: {error}", "red")
                 demo.status = 1
                 continue
-            result = graded(case, visit)
+            result = graded(case, visit, demo.replay.model)
             show_result(result)
             if not result.passed:
                 _show(case, visit)

@@ -16,7 +16,6 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import asdict, dataclass, field, replace
 from importlib import import_module
-from importlib.util import find_spec
 from inspect import getdoc
 from pathlib import Path
 from types import ModuleType
@@ -67,15 +66,9 @@ class Verdict:
         return not self.failed and not self.unavailable
 
 
-def checks_of(part: Part, path: Path, piece: str = "") -> list[Check]:
-    released = f"support_extras.released.course.{part.folder.name}"
-    if part.is_released(path) and find_spec(released):
-        file = part.load_module(released)
-    else:
-        file = part.load("checks")
+def checks_of(part: Part, piece: str = "") -> list[Check]:
+    file = part.load("checks")
     found = {check: n.split("_")[1] for n, check in vars(file).items() if n.startswith("check_")}
-    if part.extends and not part.program(path):
-        found = {check: about for check, about in found.items() if about != "program"}
     if piece and piece not in found.values():
         pieces = ", ".join(dict.fromkeys(found.values()))
         raise InputError(f"Part {part.number} has no piece {piece!r}. Choose from {pieces}.")
@@ -135,11 +128,9 @@ def _run_in_turn(plan: list[tuple[Part, Path]], time_limit: float, piece: str) -
 
 def _run_checks(part: Part, path: Path, time_limit: float, piece: str = "") -> Verdict:
     try:
-        checks = checks_of(part, path, piece)
+        checks = checks_of(part, piece)
     except InputError as error:
         return Verdict(unavailable=str(error))
-    if not (part.program(path) or part.capstone):
-        return _each(checks, part, path, time_limit)
     with import_module("support_extras.course.stage").scripted_server():
         return _each(checks, part, path, time_limit)
 

@@ -1,15 +1,13 @@
 """The `support-course` command: start a part, check your work, and watch it run."""
 
-import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from agent.model.seam import DEFAULT_MODEL, SMOLLM2
-from agent.commands.options import exit_status
+from agent.commands.options import add_model_options, exit_status, model_from
+from agent.model.seam import DEFAULT_MODEL
 from agent.terminal import field, say
-from agent.commands.options import add_model_options, model_from
 from support_extras.course.checking import Verdict, judge, parts_done
 from support_extras.course.course import DATA, PROGRAM, ROOT, WORK, Part, all_parts
 from support_extras.course.program import ProgramDemo
@@ -17,11 +15,6 @@ from support_extras.course.server import add_serve
 from support_extras.course.server.replay import Replay
 from support_extras.course.stepping import add_steps
 from tools.files import InputError
-
-_NO_SEAMS = f"""\
-To run this part, `Run` in your {PROGRAM} needs the fields shop, prompt, tools and ask, which an
-earlier release's lacks. Copy them from parts/07_make_it_yours/{PROGRAM}, and use run.shop,
-run.prompt, run.tools and run.ask where that file does. Or move yours aside: `start` gives ours."""
 
 
 def parser() -> ArgumentParser:
@@ -60,17 +53,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 def show_progress(options: Namespace) -> int:
     parts, work = list(all_parts().values()), options.work
 
-    def has_a_solved_file(part: Part) -> bool:
-        return any(judge(part, f).solved for f in part.work_files(work) if f.name != PROGRAM)
-
+    own_files = [part for part in parts if not part.grows and part.work_file(work).is_file()]
     with ThreadPoolExecutor(4) as pool:  # nothing is stored: the files are checked afresh
-        solved = pool.map(has_a_solved_file, parts)
+        solved = pool.map(lambda part: judge(part, part.work_file(work)).solved, own_files)
         done = parts_done(work / PROGRAM) if (work / PROGRAM).is_file() else []
-    done += [part for part, passed in zip(parts, solved, strict=True) if passed]
-    judged = [part for part in parts if part.work_files(work)]
+    done += [part for part, passed in zip(own_files, solved, strict=True) if passed]
+    judged = [part for part in parts if part.work_file(work).is_file()]
     for part in [part for part in judged if part.grows and part not in done][1:]:
-        if part.work_files(work) == [work / PROGRAM]:  # it is at one part at a time
-            judged.remove(part)
+        judged.remove(part)  # the program is at one part at a time
     for part in parts:
         state = "done" if part in done else "started" if part in judged else ""
         say(f"{state:<9}{part.title}", "green" if part in done else "")
@@ -108,23 +98,15 @@ def start(options: Namespace) -> int:
     field("Read", _shown(part.lesson))
     field("Edit", f"{path}{note}")
     field("Then", _command("check", part, options))
-    if part.is_released(path):
-        say("\nThat file is an earlier release's, and still checks. To follow today's lesson,")
-        say("move it aside and start again.")
-    elif _lacks_seams(part, path):
-        say(f"\n{_NO_SEAMS}")
     return 0
 
 
 def check(options: Namespace) -> int:
     part = find_part(options.part)
-    paths = [part.solution] if options.solution else part.work_files(options.work)
-    if not paths:
+    path = part.solution if options.solution else part.work_file(options.work)
+    if not path.is_file():
         _say_missing(part, options)
-    return max((_check(part, path, options) for path in paths), default=1)
-
-
-def _check(part: Part, path: Path, options: Namespace) -> int:
+        return 1
     if (verdict := judge(part, path, piece=options.piece)).unavailable:
         raise InputError(verdict.unavailable)
     if verdict.part != part.number:
@@ -142,8 +124,6 @@ def _check(part: Part, path: Path, options: Namespace) -> int:
         say(f"\nThat piece passes. Check the whole part: {_command('check', part, options)}")
     elif options.solution:
         say(f"\nThe reference passes. Read it here: {_shown(path)}")
-    elif part.grows and part.is_released(path):
-        say(f"\n{path} passes. Parts 1 to 7 now grow one program, and `start` begins it.")
     else:
         say(f"\nPart {part.number} is done. See your code run: {_command('demo', part, options)}")
     return int(not verdict.solved)
@@ -161,29 +141,14 @@ def demo(options: Namespace) -> int:
     if options.param and not live:
         raise InputError("--param goes with --live or --model; a recording cannot change.")
     options.model = options.model or options.default_model
-    paths = [part.solution] if options.solution else part.work_files(options.work)
-    if not paths:
+    path = part.solution if options.solution else part.work_file(options.work)
+    if not path.is_file():
         _say_missing(part, options)
         say(f"To watch ours: support-course demo {part.number} --solution")
         return 0
 
-    path = paths[-1]  # agent.py, where a released file lies beside it
-    if part.is_released(path) and not part.program(path):
-        demos = part.load_module("support_extras.released.course.demos")
-        demos.Demo(part, options.work, model_from(options, SMOLLM2) if live else None).run()
-        return 0
-    if _lacks_seams(part, path):
-        raise InputError(_NO_SEAMS)
     model = model_from(options, DEFAULT_MODEL) if live else None
     return ProgramDemo(part, path, Replay(model, replayed=not live)).run()
-
-
-def _lacks_seams(part: Part, path: Path) -> bool:
-    """Whether today's exercise lies beside a program whose `Run` has no `ask`."""
-    program = part.program(path)
-    if not (part.extends and program and program.is_file()) or part.is_released(path):
-        return False
-    return not re.search(rb"^\s+ask *:", program.read_bytes(), re.MULTILINE)
 
 
 def find_part(text: str) -> Part:

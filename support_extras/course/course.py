@@ -1,6 +1,5 @@
 """The parts of the course. A part is a folder named NN_name; parts/README.md lists its files."""
 
-import re
 import sys
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,8 +13,6 @@ HERE = ROOT / "parts"
 WORK = Path("course-work")
 PROGRAM = "agent.py"
 DATA = ("shop.json", "prompt.txt", "cases.json", "everyday.json")
-_IMPORTS_THE_PROGRAM = re.compile(rb"^import agent\b(?!\.)", re.MULTILINE)
-_PATCHES_THE_PROGRAM = re.compile(rb"^\s+agent\.(SHOP|ask|execute)\b[\w., ]* = ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -57,33 +54,16 @@ class Part:
     def work_file(self, work: Path) -> Path:
         return work / (PROGRAM if self.grows else f"{self.folder.name}.py")
 
-    def work_files(self, work: Path) -> list[Path]:
-        """Those that exist. In release 0.1, every part had a file of its own."""
-        return sorted(filter(Path.is_file, {self.work_file(work), work / f"{self.folder.name}.py"}))
-
-    def is_released(self, path: Path) -> bool:
-        """Whether this file is the exercise as an earlier release set it."""
-        if not self.extends:
-            return self.grows and path.name != PROGRAM
-        if self.number <= 10:
-            return not _IMPORTS_THE_PROGRAM.search(path.read_bytes())
-        return bool(_PATCHES_THE_PROGRAM.search(path.read_bytes()))
-
     def program(self, path: Path) -> Path | None:
-        """The program that this file is or imports. Up to part 10, a released file has none."""
-        if self.number <= 10 and self.is_released(path):
-            return None
+        """The program that this file is or imports, if there is one."""
         if self.extends:
             return all_parts()[7].solution if path == self.solution else path.with_name(PROGRAM)
         return path if self.grows else None
 
     def load(self, name: str) -> ModuleType:
         """One of its files, imported only now: a part that cannot load stops no other."""
-        return self.load_module(f"parts.{self.folder.name}.{name}")
-
-    def load_module(self, name: str) -> ModuleType:
         try:
-            return import_module(name)
+            return import_module(f"parts.{self.folder.name}.{name}")
         except ModuleNotFoundError as error:
             raise InputError(
                 f"Part {self.number} needs {error.name}, which is not installed; see its lesson."

@@ -11,8 +11,7 @@ from types import ModuleType
 from unittest.mock import patch
 
 from agent.model.seam import DEFAULT_MODEL
-from agent.terminal import field, say
-from agent.terminal import busy
+from agent.terminal import busy, field, say
 from support_extras.course.course import Part, all_parts, load_work
 from support_extras.course.server import serving
 from support_extras.course.server.replay import Replay

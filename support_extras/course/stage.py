@@ -70,13 +70,7 @@ def check_program_asks(work: ModuleType) -> None:
 
     In agent.py, `loop` must call run.ask, and not ask.
     """
-    if has_seams(work.agent):
-        run = new_run(work.agent)
-        run.ask = lambda messages, **options: {"role": "assistant", "content": "Hello."}
-        play(lambda: work.agent.answer(run))  # with no script, since `ask` must not be called
-        expect(run.reply, "Hello.")
-
-
-def has_seams(program: ModuleType) -> bool:
-    """An earlier release's `Run` has no shop, prompt, tools or ask, and no check demands them."""
-    return "ask" in program.Run.model_fields
+    run = new_run(work.agent)
+    run.ask = lambda messages, **options: {"role": "assistant", "content": "Hello."}
+    play(lambda: work.agent.answer(run))  # with no script, since `ask` must not be called
+    expect(run.reply, "Hello.")

@@ -14,9 +14,9 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
+from agent.commands.options import add_model_options, model_from
 from agent.model import Backend, Json
 from agent.terminal import field, warn
-from agent.commands.options import add_model_options, model_from
 from support_extras.course.course import PROGRAM, WORK, load_work
 from support_extras.course.server import downloaded_model, serving
 from support_extras.course.server.play import PLAYER, by_hand

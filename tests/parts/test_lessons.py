@@ -17,7 +17,7 @@ def test_no_part_lacks_a_file():
 
 
 def test_every_check_has_a_title_and_a_hint(part):
-    for check in checks_of(part, part.solution):
+    for check in checks_of(part):
         title, _, hint = (getdoc(check) or "").partition("\n")
         assert title and hint.strip(), check.__name__
 

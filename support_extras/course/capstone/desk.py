@@ -15,8 +15,7 @@ from tools.files import InputError
 
 FOLDER = HERE / "14_capstone"
 HAND_OVER = "escalate_to_human"
-CHANGES = ("delay_bill", "submit_reading")
-TOOLS = ("list_bills", "search_help", *CHANGES, HAND_OVER)
+TOOLS = ("list_bills", "search_help", "delay_bill", "submit_reading", HAND_OVER)
 MAX_STEPS = 20
 
 

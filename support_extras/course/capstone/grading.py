@@ -5,18 +5,15 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from agent.domain import Domain
-from agent.model import Json
-from agent.run import Answer
-from eval.cases import Case, cases_from
+from agent.domain import Domain, Watch
+from agent.model import Json, Model
+from agent.run import Run
+from eval.cases import Case, cases_of
 from eval.runner import Result, run_case
 from guardrails.gate import Call, Gate
-from support_extras.course.capstone.desk import CHANGES, HAND_OVER, TOOLS, Visit
+from support_extras.course.capstone.desk import HAND_OVER, TOOLS, Visit
 from tools.contracts import Arguments, Tool
-from tools.files import read_json
-from tools.ledger import Ledger
 from tools.proposal import Action
-from tools.ticket import Ticket
 
 
 class DelayBill(Action):
@@ -27,8 +24,17 @@ class SubmitReading(Action):
     model_config = ConfigDict(extra="allow")
 
 
+_ACTIONS: dict[str, type[Action]] = {"delay_bill": DelayBill, "submit_reading": SubmitReading}
+# These are never run: the grader reads only their names, and which of them write.
+_TOOLS = [
+    Tool(name, "", Arguments, _ACTIONS.get(name, str), str, name in _ACTIONS, name == HAND_OVER)
+    for name in TOOLS
+]
+_DOMAIN = Domain("capstone", "", lambda ticket, ledger: _TOOLS, list(_ACTIONS.values()))
+
+
 def read_cases(file: Path) -> list[Case]:
-    return cases_from(read_json(file), file.name, TOOLS)
+    return list(cases_of(_DOMAIN, file).values())
 
 
 def ticket_of(case: Case) -> Json:
@@ -36,30 +42,24 @@ def ticket_of(case: Case) -> Json:
     return {"body": case.ticket.text, "customer_id": case.ticket.customer_id}
 
 
-def graded(case: Case, visit: Visit) -> Result:
-    def retell(ticket: Ticket, gate: Gate) -> Answer:
+def graded(case: Case, visit: Visit, judge: Model | None = None) -> Result:
+    """`judge` takes the claim check's second look, for a case that asks for a true reply."""
+
+    def retell(domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch) -> None:
         """Tell the product's gate what the program did."""
         rows_left = Counter(row["action"] for row in visit.ledger)
         for name, arguments, observation in visit.calls:
             rows_left[name] -= 1
-            ok = name not in CHANGES or rows_left[name] >= 0  # a change with no row was refused
+            ok = name not in _ACTIONS or rows_left[name] >= 0  # a change with no row was refused
             gate.calls.append(Call(name=name, arguments=arguments, observation=observation, ok=ok))
         for number, row in enumerate(visit.proposals):
-            kind = DelayBill if row["action"] == "delay_bill" else SubmitReading
             # A domain for each row, or this ledger would refuse a repeat that theirs let in.
-            proposal = gate.ledger.propose(kind(**row["details"]), "", domain=str(number))
-            gate.proposal_ids.append(proposal.id)
+            origin = gate.origin._replace(domain=str(number))
+            gate.ledger.propose(_ACTIONS[row["action"]](**row["details"]), origin)
         if visit.handed_over:
             gate.hand_over("handed over")
-        messages = visit.requests[-1]["messages"] if visit.requests else []
-        return Answer(reply=visit.reply, steps=len(visit.requests), messages=messages)
+        run.reply, run.steps = visit.reply, len(visit.requests)
+        if visit.requests:
+            run.messages = visit.requests[-1]["messages"]
 
-    return run_case(case, retell, _tools, domain=Domain("capstone", "", _tools))
-
-
-def _tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
-    """Never run: the grader reads only their names, and which of them write."""
-    return [
-        Tool(name, "", Arguments, str, str, name in CHANGES, ends_run=name == HAND_OVER)
-        for name in TOOLS
-    ]
+    return run_case(case, _DOMAIN, judge, agent=retell)

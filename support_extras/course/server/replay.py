@@ -14,7 +14,6 @@ FOLDER = Path(__file__).parent  # recordings.jsonl is for parts 1 to 7, NN_name.
 EXAMPLES = (FOLDER / "worked_examples.txt").read_text(encoding="utf-8")
 _STAMP = sha256(EXAMPLES.encode()).hexdigest()[:16]  # other examples would give other replies
 _LOG_LENGTH = 500  # a server may be left running for days
-_RELEASED_WORDS = {"order_lookup": "The order number.", "kb_search": "A few words."}
 
 
 def with_help(request: Json) -> Json:
@@ -38,18 +37,17 @@ def with_help(request: Json) -> Json:
     last = request["messages"][-1]  # each message of the customer's gets one thought
     first = last["role"] == "user" and not text_of(last).startswith("(Not sent.")
     choices = dict.fromkeys(thoughts if first else [""], allowed)
-    return sent | {"examples": EXAMPLES, "thoughts": choices, "typed": not _is_released(tools)}
+    return sent | {"examples": EXAMPLES, "thoughts": choices, "typed": True}
 
 
 def as_read(request: Json) -> list[str]:
     """What in a request can change the reply, a line for each thing. Other keys are harmless."""
-    lines, typed = [], not _is_released(_tools(request))
+    lines = []
     for tool in (tool["function"] for tool in request.get("tools") or []):
         schema = tool.get("parameters", {})
         fields = ", ".join(schema.get("properties", {}))
         lines.append(f"tool {tool['name']}({fields}): {tool.get('description')}")
-        if typed:
-            lines += _arguments(schema)
+        lines += _arguments(schema)
     for number, message in enumerate(request["messages"], 1):
         said = [message.get("reasoning_content"), message.get("tool_call_id"), text_of(message)]
         for call in message.get("tool_calls") or []:
@@ -83,19 +81,6 @@ def _arguments(schema: Json) -> list[str]:
     return lines
 
 
-def _is_released(tools: Json) -> bool:
-    """Is this the program of an earlier release, by the descriptions that its lesson gave?
-
-    That lesson left one description to the learner, and its model was shown none. So for such a
-    program the model is still shown none, and its replies are those in released/.
-    """
-    return all(
-        [field.get("description") for field in tools.get(name, {}).get("properties", {}).values()]
-        == [words]
-        for name, words in _RELEASED_WORDS.items()
-    )
-
-
 def _rows(files: Iterable[Path]) -> dict[tuple[str, ...], Json]:
     rows = (json.loads(line) for file in files for line in file.read_bytes().splitlines())
     return {tuple(row["request"]): row for row in rows if row["examples"] == _STAMP}
@@ -105,7 +90,7 @@ class Replay:
     """A backend: recordings first, and then `model`, if there is one."""
 
     def __init__(self, model: Model | None = None, replayed: bool = True) -> None:
-        self.rows = _rows(sorted(FOLDER.rglob("*.jsonl")) if replayed else [])
+        self.rows = _rows(sorted(FOLDER.glob("*.jsonl")) if replayed else [])
         self.used: dict[tuple[str, ...], Json] = {}
         self.log: list[tuple[Json, Json]] = []  # the latest requests, each with its reply
         self.model = model

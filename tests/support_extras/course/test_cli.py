@@ -76,42 +76,6 @@ def test_one_piece_can_be_checked_alone(run):
     assert status == 2 and "guard, gate" in text
 
 
-RELEASED = {
-    "01_first_call": "from agent.loop import step",
-    "04_the_loop": "from agent.loop import run",
-    "06_debugging": "from guardrails.claims import check_reply",
-    "07_make_it_yours": "from parts.examples.warranty import CASES, warranty_tool",
-    "08_reliability": "from support_extras.reliability.stats import pass_k, paired_interval",
-    "09_conversations": "from support_extras.conversations.runner import converse, reward",
-    "10_planning": "from support_extras.planning.planner.plan import check_plan, ready",
-}
-
-
-@pytest.mark.parametrize("name", RELEASED)
-def test_a_released_file_still_checks_and_runs(run, name):
-    course.WORK.mkdir()
-    (course.WORK / f"{name}.py").write_text(RELEASED[name])
-    status, text = run("demo", name)  # it takes a file only if the file passes its checks
-    assert status == 0 and "): yours" in text and "stands in" not in text
-    assert "=== Summary" in text or "Pass^4 0.75" in text
-
-
-def test_the_demo_of_a_released_file_runs_that_file_once_it_passes(run):
-    course.WORK.mkdir()
-    (path := course.WORK / "04_the_loop.py").write_text("")
-    assert run("check", 4)[0] == 1
-    assert "the reference, until yours passes" in run("demo", 4)[1]
-    path.write_text(
-        "from agent import loop\n"
-        "def run(*given, **named):\n"
-        "    print('my loop')\n"
-        "    return loop.run(*given, **named)\n"
-    )
-    assert run("check", 4)[0] == 0
-    text = run("demo", 4)[1]
-    assert "my loop" in text and "21/21" in text
-
-
 def test_bad_usage_is_explained(run):
     assert run("check", 1) == (
         1,
@@ -185,17 +149,6 @@ def test_a_gate_that_pays_at_once_fails_a_later_parts_check(run, number):
     status, text = run("check", number)
     assert status == 1 and "not yet      Part 5: `submit` stores" in text
     assert f"Edit {course.WORK / 'agent.py'}" in text and "is done" not in text
-
-
-def test_a_program_with_no_seams_is_told_what_it_lacks_and_still_checks(run):
-    run("start", 8)
-    write(8, all_parts()[8].solution.read_bytes())
-    program = re.sub(r"    ask: Callable.*\n", "", FIRST.work_file(course.WORK).read_text())
-    write(7, program.replace("run.ask(", "ask("))
-    assert "needs the fields" in run("start", 8)[1]
-    status, text = run("demo", 8)
-    assert status == 2 and "needs the fields" in text
-    assert run("check", 8)[0] == 0
 
 
 def test_only_an_option_calls_a_model(run, server, monkeypatch):

@@ -127,7 +127,6 @@ def test_doing_what_the_lesson_says_gives_the_solution_and_its_commands_run(numb
 @pytest.mark.parametrize("part", PARTS, ids=lambda part: part.folder.name)
 def test_no_lesson_patches_the_program_or_imports_the_project(part):
     for file in part.solution, part.folder / "starter.py":
-        assert not part.is_released(file)
         assert not re.search(r"^\s*agent\.\w+ [+|]?= |support_extras", read(file), re.MULTILINE)
 
 

@@ -17,10 +17,10 @@ from agent.model import SetupError
 from support_extras.course import checking, stage
 from support_extras.course.cli import main
 from support_extras.course.course import DATA, ROOT, WORK, all_parts, load_work
-from support_extras.course.scripted import Script, calls, says
+from support_extras.course.scripted import calls, says
 from support_extras.course.server import serving
 from support_extras.course.server.replay import EXAMPLES, Replay
-from tests import shop
+from tests import helpers, shop
 from tools.contracts import Observation
 
 PARTS = [part for part in all_parts().values() if part.grows]
@@ -185,7 +185,13 @@ def test_the_loop_is_the_products_loop(part):
                 return Observation(work.execute(run, name, arguments), bool(run.handed_over))
 
             work.begin(theirs)
-            end = loop.run(Script(*script), theirs.messages, work.SCHEMAS, execute, 3)
+            end = loop.run(
+                helpers.scripted(*map(helpers.completion, script)),
+                theirs.messages,
+                work.SCHEMAS,
+                execute,
+                3,
+            )
             stage.play(partial(work.loop, theirs, 3), *script)
             assert (theirs.messages, theirs.steps) == (end.messages, end.steps)
             assert bool(theirs.handed_over) == (end.stop != "reply")

@@ -99,16 +99,6 @@ def test_an_arguments_description_counts(work, tool, argument):
         work.ask(messages, tools=tools)
 
 
-def test_an_earlier_releases_program_replays_with_its_own_words_for_items(replay, work):
-    messages, tools = conversation(work)[:2], deepcopy(work.SCHEMAS)
-    words = {"order_id": "The order number.", "text": "A few words.", "items": "My own words."}
-    for tool in tools:
-        for name, field in tool["function"]["parameters"]["properties"].items():
-            field["description"] = words[name]
-    assert work.ask(messages, tools=tools)["tool_calls"]
-    assert not with_help(replay.log[-1][0])["typed"]
-
-
 def test_a_seed_counts_only_when_the_model_draws_lots():
     def key(**settings):
         return as_read({"messages": [QUESTION], **settings})
@@ -170,7 +160,8 @@ def serve(typed):
     if os.name == "nt":
         pytest.skip("sends SIGINT")
     ctrl_c = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    code = f"{ctrl_c}; from parts.cli import main; exit(main(['serve', '--port', '0']))"
+    start = "from support_extras.course.cli import main; exit(main(['serve', '--port', '0']))"
+    code = f"{ctrl_c}; {start}"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([sys.executable, "-u", "-c", code], cwd=ROOT, **pipes) as child:
         child.stdin.write(typed)

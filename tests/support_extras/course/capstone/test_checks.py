@@ -24,7 +24,7 @@ def saved(folder, program=PROGRAM, cases=CASES):
 
 def complaint(path, name):
     """What one check says. It runs alone, so that no earlier one can take the credit."""
-    [check] = [check for check in checks_of(PART, path) if check.__name__ == f"check_{name}"]
+    [check] = [check for check in checks_of(PART) if check.__name__ == f"check_{name}"]
     with pytest.raises(Unmet) as unmet:
         check(load_work(path))
     return " ".join(unmet.value.notes.values())
