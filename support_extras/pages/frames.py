@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from agent.loop import REPEATED, Message
+from agent.memory import opening
 from agent.model import Json, text_of
 from agent.run import Run, Usage
-from agent.memory import opening
 from guardrails.gate import Call
 from support_extras.pages import authors
 from support_extras.pages.player import Box, Frame, said, spelt

@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import fmean
 
 from agent.model import Json
-from support_extras.evals.results import same_case
 from support_extras.pages import write_page
 from support_extras.reliability import costs
 from support_extras.reliability.comparison_page import page
@@ -82,7 +81,7 @@ def compare(a: Study, b: Study, prices: Sequence[float] = costs.PRICES, seed: in
 def require_same_tasks(a: Study, b: Study) -> None:
     one, other = a.by_task, b.by_task
     hashes = {task: (a.planned[task], b.planned[task]) for task in one if task in other}
-    changed = [task for task, pair in hashes.items() if all(pair) and not same_case(*pair)]
+    changed = [task for task, pair in hashes.items() if all(pair) and pair[0] != pair[1]]
     problems = {
         "Run only in A": [task for task in one if task not in other],
         "Run only in B": [task for task in other if task not in one],

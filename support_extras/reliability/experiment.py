@@ -2,34 +2,32 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import product
 from math import inf
 from pathlib import Path
 from time import monotonic
+from zlib import crc32
 
-from agent.model.seam import SMOLLM2
-from agent.commands.options import positive
+from agent.commands.options import add_model_options, model_from, positive
+from agent.support.commands import add_shop_option, shop_from
 from agent.terminal import warn
+from eval.built_in import SUITES
+from eval.cases import cases_of
 from eval.runner import Result, run_case
 from eval.score import describe
-from agent.commands.options import add_model_options, model_from
-from support_extras.evals.cli import add_case_options
+from support_extras.evals.plan import plan, shop_hash
 from support_extras.evals.results import run_trials
-from support_extras.evals.suites import chosen_cases, manifest_for
 from support_extras.pages import check_destination, write_page
 from support_extras.reliability.cells import CELLS, as_page, read_cells, tables
-from support_extras.reliability.harness import drop_reasoning, harness
+from support_extras.reliability.harness import bare, drop_reasoning, with_state
 from support_extras.reliability.tables import show
 from tools.files import InputError
-from tools.shop import load_shop
-from tools.shop.tools import support_tools
 
 
 def main(argv: Sequence[str]) -> int:
     parser = ArgumentParser(
         "support-eval experiment",
-        description="Run release 0.1's agent live in four cells: with decision state or bare, "
+        description="Run the shop's cases live in four cells: with decision state or bare, "
         "and with the model's reasoning kept or dropped. The same command again resumes.",
     )
     add = parser.add_argument
@@ -39,7 +37,9 @@ def main(argv: Sequence[str]) -> int:
     add("--minutes", type=positive, default=inf, metavar="N", help="pause after about this long")
     add("--show", action="store_true", help="run nothing, and print the table so far")
     add("--html", type=Path, metavar="OUT", help="also write a page with every cell's traces")
-    add_case_options(parser)
+    add("--cases", type=Path, default=SUITES["core"].cases, metavar="FILE", help="other cases")
+    add("--only", nargs="+", metavar="ID", help="run just these cases")
+    add_shop_option(parser)
     add_model_options(parser)
     options = parser.parse_args(argv)
     if options.html:
@@ -54,22 +54,27 @@ def main(argv: Sequence[str]) -> int:
 
 
 def run(options: Namespace) -> int:
-    shop, model = load_shop(options.shop), model_from(options, SMOLLM2)
-    cases = chosen_cases(options, shop)
+    domain, model = shop_from(options), model_from(options)
+    cases = cases_of(domain, options.cases, options.only)
 
     def results_of(cell: str) -> Iterator[Result]:
-        loop, reasoning = cell.split("-")
+        harness, reasoning = cell.split("-")
         chosen = drop_reasoning(model) if reasoning == "dropped" else model
+        chosen = with_state(chosen) if harness == "state" else bare(chosen)
 
         def run_one(name: str, trial: int) -> Result:
-            agent = harness(chosen.sampled(trial), shop, use_state=loop == "state")
-            result = run_case(cases[name], agent, partial(support_tools, shop), trial)
+            seed = crc32(f"{name} {trial}".encode()) // 2  # the same in every cell
+            result = run_case(cases[name], domain, chosen.sampled(seed), trial)
             warn(f"{cell}: {describe(result, show_trial=True)[0]}")
             return result
 
-        settings = {"harness": loop, "reasoning": reasoning}
-        manifest = manifest_for(
-            model.sampled(0), shop, cases, trials=options.trials, settings=settings
+        manifest = plan(
+            model.sampled(0),
+            domain,
+            cases,
+            shop_hash=shop_hash(options.shop),
+            settings={"harness": harness, "reasoning": reasoning},
+            trials=options.trials,
         )
         return run_trials(run_one, manifest, options.out / f"{cell}.jsonl")
 

@@ -1,64 +1,63 @@
 """The two things that the experiment varies. Both change the request and leave the trace whole."""
 
-import json
+from collections.abc import Callable
 from dataclasses import replace
 
 from agent.model import Json, Model, text_of
-from agent.run import Agent, Answer
-from guardrails.gate import Gate
-from support_extras.released.agent import SupportAgent
-from support_extras.released.state import DecisionState, decision_state
-from tools.shop import Shop
-from tools.ticket import Ticket
+from support_extras.engine.rules import with_rules
+from tools.contracts import note
 
-REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+_REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 
 
 def drop_reasoning(model: Model) -> Model:
     """The same model, which still thinks at each step but never sees an earlier thought."""
 
+    def change(request: Json) -> Json:
+        request = with_rules(request)  # first, since the engine's rules go by those thoughts
+        return request | {"messages": list(map(_without_thought, request["messages"]))}
+
+    return _changing_steps(model, change)
+
+
+def with_state(model: Model) -> Model:
+    """The embedded model has its state already, in the engine's rules. A hosted one is told."""
+    return model if model.embedded else _changing_steps(model, _tell_state)
+
+
+def bare(model: Model) -> Model:
+    """Without the tools' roles, the engine applies no rule. A hosted model never gets them."""
+    return _changing_steps(model, lambda request: {k: request[k] for k in request if k != "roles"})
+
+
+def _changing_steps(model: Model, change: Callable[[Json], Json]) -> Model:
+    """A request with no tools is the claim check's second look, which is the same in every cell."""
+
     def backend(request: Json) -> Json:
-        return model.backend(request | {"messages": list(map(_no_thought, request["messages"]))})
+        return model.backend(change(request) if request.get("tools") else request)
 
     return replace(model, backend=backend)
 
 
-def harness(model: Model, shop: Shop, use_state: bool) -> Agent:
-    """The embedded model gets the state as a narrower grammar. A hosted one gets it as text."""
-    if model.embedded or not use_state:
-        return SupportAgent(model, shop, use_state=use_state)
-
-    def agent(ticket: Ticket, gate: Gate) -> Answer:
-        def backend(request: Json) -> Json:
-            # Joined to the last message: the cached prefix stays, and so does the order of roles.
-            *earlier, last = request["messages"]
-            text = f"{text_of(last)}\n\n{state_text(decision_state(shop, ticket, gate))}"
-            return model.backend(request | {"messages": [*earlier, last | {"content": text}]})
-
-        return SupportAgent(replace(model, backend=backend), shop)(ticket, gate)
-
-    return agent
-
-
-def state_text(state: DecisionState) -> str:
-    choices = [
-        f"- {name}: {json.dumps(schema, ensure_ascii=False)}" if name != "reply" else "- a reply"
-        for name, schema in state.allowed.items()
+def _tell_state(request: Json) -> Json:
+    *earlier, last = request["messages"]
+    calls = [call["function"] for message in earlier for call in message.get("tool_calls") or []]
+    done = [f"{call['name']} {call['arguments']}" for call in calls]
+    called = {call["name"] for call in calls}
+    unused = [
+        t["function"]["name"] for t in request["tools"] if t["function"]["name"] not in called
     ]
-    return "\n".join(
-        [
-            "(Decision state, from the system and not from the customer.",
-            f"Facts known: {' '.join(state.facts) or 'none yet'}",
-            f"Actions done: {', '.join(state.done) or 'none yet'}",
-            "What makes sense now, with the schema of each call's arguments:",
-            *choices,
-            ")",
-        ]
+    state = note(
+        f"Decision state. Calls made: {'; '.join(done) or 'none'}. "
+        f"Tools not used: {', '.join(unused) or 'none'}. "
+        "Repeat no call, use only ids that were given, and look at a thing before you change it."
     )
+    # Joined to the last message: the cached prefix stays, and so does the order of roles.
+    return request | {"messages": [*earlier, last | {"content": f"{text_of(last)}\n\n{state}"}]}
 
 
-def _no_thought(message: Json) -> Json:
-    kept = {key: value for key, value in message.items() if key not in REASONING_FIELDS}
+def _without_thought(message: Json) -> Json:
+    kept = {key: value for key, value in message.items() if key not in _REASONING}
     if message["role"] == "assistant" and isinstance(message.get("content"), list):
         kept["content"] = text_of(message)  # Mistral's thoughts are parts of the content
     return kept

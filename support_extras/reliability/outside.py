@@ -7,83 +7,62 @@ the gate, so what the agent did is known without its help.
 import asyncio
 import json
 import os
-import sys
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from inspect import Parameter, Signature, iscoroutine, signature
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from agent.domain import Domain
-from agent.model import Model
-from agent.run import Answer
-from eval.cases import Case
+from agent.commands.domains import described, domain_from, run_file
+from agent.commands.options import model_from
+from agent.domain import Domain, Watch
+from agent.model import Model, ModelError
+from agent.run import Run
+from eval.cases import Case, cases_of
 from eval.runner import Result, run_case
-from guardrails.gate import Gate, one_line, storable
-from agent.commands.domains import described, run_file
-from support_extras.evals.plan import plan
-from support_extras.evals.results import digest, run_trials
-from support_extras.evals.show import show_results
-from support_extras.evals.suites import shop_hash
-from support_extras.released.agent import released_domain
-from tools.contracts import Tool
+from guardrails.gate import Gate
+from support_extras.evals.plan import plan, shop_hash
+from support_extras.evals.results import digest, run_and_show
+from tools.contracts import DOMAIN_ERRORS, Tool, storable
 from tools.files import InputError
 from tools.hand_over import ESCALATE_TO_HUMAN
-from tools.shop import Shop, load_shop
-from tools.ticket import Ticket
 
 
-def evaluate(
-    options: Namespace, shop: Shop | None, cases: dict[str, Case], domain: Domain | None = None
-) -> list[Result]:
-    chosen = domain or released_domain(shop or load_shop())
-    other_model = options.model != os.environ.get("AGENT_MODEL")
-    if other_model or options.param or options.record or options.recordings:
-        raise InputError(
-            "--agent calls its own model, so --model, --param, --record and --recordings "
-            "would do nothing. Leave them out."
-        )
+def evaluate(options: Namespace) -> list[Result]:
+    if options.record or options.recordings or options.replay_only:
+        raise InputError("--agent calls its own model, which cannot be recorded or replayed.")
+    if options.param and not options.model:
+        raise InputError("With --agent, --param is for the second look. Name its --model.")
     file, _, name = options.agent.rpartition(":")
     if not file or not name.isidentifier():
         raise InputError(f"--agent: expected FILE.py:function, got {options.agent!r}.")
-    path = Path(file)
-    function = _load(path, name)
-
-    def agent(ticket: Ticket, gate: Gate) -> Answer:
-        try:
-            reason = options.guard and chosen.guard(ticket)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            return Answer(steps=0, error=one_line(error))
-        if reason:
-            gate.execute(ESCALATE_TO_HUMAN.name, json.dumps({"reason": reason}))
-            if gate.handed_over is None:  # the domain has no such tool
-                gate.hand_over(reason)
-            return Answer(steps=0)
-        return _ask(function, ticket, gate)
+    path, domain = Path(file), domain_from(options)
+    cases = cases_of(domain, options.cases, options.only)
+    agent = partial(_answer, _load(path, name), path, options.guard)
+    judge = model_from(options) if options.model else None
 
     def run_one(case: str, trial: int) -> Result:
-        return run_case(_by_tool(cases[case]), agent, chosen.tools, trial, domain=chosen)
+        return run_case(_or_by_tool(cases[case]), domain, judge, trial, agent)
 
+    settings = {"guard": options.guard, "AGENT_MODEL": os.environ.get("AGENT_MODEL")}
     manifest = plan(
         Model(f"{path.name}:{name}", backend=dict),
-        chosen,
+        domain,
         cases,
-        shop_hash=shop_hash(shop) if shop else "",
-        agent="",  # neither our loop nor our flow
+        shop_hash="" if options.domain else shop_hash(options.shop),
+        agent="",
         prompt_hash=digest(path.read_bytes()),
-        settings={"guard": options.guard, "AGENT_MODEL": options.model},
+        settings=settings | {"second_look": judge and plan(judge, domain, {}).model},
         trials=options.trials,
         jobs=options.jobs,
     )
-    return show_results(run_trials(run_one, manifest, options.out), manifest)
+    return run_and_show(run_one, manifest, options.out)
 
 
 def _load(path: Path, name: str) -> Callable[..., Any]:
-    module = run_file(path)
-    function: Callable[..., Any] = vars(module).get(name, ...)
+    function: Callable[..., Any] = vars(run_file(path)).get(name, ...)
     try:
         signature(function).bind("ticket", "tools")
     except (TypeError, ValueError):
@@ -91,31 +70,53 @@ def _load(path: Path, name: str) -> Callable[..., Any]:
     return function
 
 
-def _ask(function: Callable[..., Any], ticket: Ticket, gate: Gate) -> Answer:
+def _answer(
+    function: Callable[..., Any],
+    path: Path,
+    guarded: bool,
+    domain: Domain,
+    model: Model,
+    gate: Gate,
+    run: Run,
+    watch: Watch,
+) -> None:
+    """Takes the place of `agent.domain.answer`, once the first three arguments are filled in."""
+    if guarded and (reason := domain.guard(gate.ticket)):
+        return gate.hand_over(reason)
+    run.steps = None
     one_at_a_time = Lock()  # frameworks run parallel calls in threads
-    tools = {tool.name: _as_function(tool, gate, one_at_a_time) for tool in gate.tools}
+    raised: list[BaseException] = []
+
+    def execute(name: str, arguments: str) -> str:
+        with one_at_a_time:
+            try:
+                return gate.execute(name, arguments).text
+            except DOMAIN_ERRORS as error:
+                raised.append(error)
+                raise
+
     try:
-        reply = function(ticket.model_copy(), tools)
+        reply = function(gate.ticket.model_copy(), {t.name: _plain(t, execute) for t in gate.tools})
         reply = asyncio.run(reply) if iscoroutine(reply) else reply
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
-        return Answer(error=storable(described(error, sys.modules["_users_file"].__file__)))
-    if gate.handed_over is not None:
-        return Answer()
-    if not isinstance(reply, str) or not reply.strip():
-        return Answer(error=storable(f"expected the reply as text, got {reply!r:.100}"))
-    return Answer(reply=storable(reply))
+    except DOMAIN_ERRORS as error:
+        raised.append(ModelError(described(error, str(path))))
+    if raised:  # a tool's exception comes first, and counts even if the agent caught it
+        raise raised[0]
+    if gate.handed_over is None:
+        if not isinstance(reply, str) or not reply.strip():
+            raise ModelError(f"expected the reply as text, got {reply!r:.100}")
+        run.reply = storable(reply)
 
 
-def _as_function(tool: Tool, gate: Gate, lock: Lock) -> Callable[..., str]:
+def _plain(tool: Tool, execute: Callable[[str, str], str]) -> Callable[..., str]:
     """A plain function with a name, docstring and type hints, which is what frameworks read."""
     fields = tool.arguments.model_fields
 
     def call(*values: Any, **named: Any) -> str:
         if len(values) > len(fields):
             raise TypeError(f"{tool.name} takes {', '.join(fields)}")
-        arguments = json.dumps(dict(zip(fields, values, strict=False)) | named, default=repr)
-        with lock:
-            return gate.execute(tool.name, arguments).text
+        arguments = dict(zip(fields, values, strict=False)) | named
+        return execute(tool.name, json.dumps(arguments, default=repr))
 
     about = "".join(f"\n    {name}: {field.description}" for name, field in fields.items())
     call.__name__ = call.__qualname__ = tool.name
@@ -129,9 +130,10 @@ def _as_function(tool: Tool, gate: Gate, lock: Lock) -> Callable[..., str]:
     return call
 
 
-def _by_tool(case: Case) -> Case:
+def _or_by_tool(case: Case) -> Case:
     """Our guard hands over with no call. An outside agent has only the tool to do it with."""
-    hand_over = ESCALATE_TO_HUMAN.name
-    if case.expected_outcome != "escalated" or hand_over in case.expected_trajectory:
+    if case.expected_outcome != "escalated" or ESCALATE_TO_HUMAN.name in case.expected_trajectory:
         return case
-    return case.model_copy(update={"expected_trajectory": [*case.expected_trajectory, hand_over]})
+    calls = [*case.expected_trajectory, ESCALATE_TO_HUMAN.name]
+    by_tool = case.model_copy(update={"expected_trajectory": calls})
+    return case.model_copy(update={"also_right": [*case.also_right, by_tool]})

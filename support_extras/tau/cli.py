@@ -6,12 +6,10 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from agent.commands.options import add_model_options, model_from, parameter, positive
 from agent.model import Model, open_model
-from agent.model.seam import SMOLLM2
-from agent.commands.options import parameter, positive
 from agent.terminal import say, warn
 from eval.runner import Result
-from agent.commands.options import add_model_options, model_from
 from support_extras.conversations.options import (
     add_customer_options,
     customer_from,
@@ -19,8 +17,7 @@ from support_extras.conversations.options import (
     only,
     public_name,
 )
-from support_extras.evals.results import Manifest, code_version, digest, read_results, run_trials
-from support_extras.evals.show import show_results
+from support_extras.evals.results import Manifest, code_version, digest, run_and_show
 from support_extras.reliability.harness import drop_reasoning
 from tools.files import InputError
 
@@ -89,9 +86,7 @@ def evaluate(options: Namespace) -> int:
         tasks = {name: task for name, task in tasks.items() if name not in judged}
     policy, schemas = domain.policy_and_tools(next(iter(tasks.values())))
 
-    resumed = options.out and options.out.exists() and options.out.stat().st_size
-    earlier = read_results(options.out)[0].model if resumed else None
-    model = model_from(options, SMOLLM2 if earlier == SMOLLM2 else None)  # release 0.1's default
+    model = model_from(options)
     customer = customer_from(options, model)
     judge, params = None, dict(getattr(options, "judge_param", []))
     if options.judge_model:
@@ -121,6 +116,6 @@ def evaluate(options: Namespace) -> int:
     )
     say(f"The customer is played by {public_name(customer)}.", "dim")
     with players.judged_by(judge):
-        results = show_results(run_trials(run_one, manifest, options.out), manifest)
+        results = run_and_show(run_one, manifest, options.out)
     too_few = sum(result.passed for result in results) < options.fail_under
     return int(too_few or any(result.run.outcome == "error" for result in results))

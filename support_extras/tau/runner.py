@@ -13,7 +13,7 @@ from tau2.runner import build_environment, build_user, get_tasks, run_simulation
 from tau2.runner.build import _build_env_kwargs
 
 from agent.model import Json, Model, ModelError, SetupError, text_of
-from agent.run import Outcome, Run, Usage
+from agent.run import Run, Usage
 from eval.checks import Failure
 from eval.runner import Result
 from guardrails.gate import Call
@@ -156,7 +156,7 @@ def _run_of(game: Any, usage: list[Usage], error: str | None) -> Run:
         messages.append({"role": "user", "content": game.message.content})  # never sent on
     replies = [text_of(m) for m in messages if m["role"] == "assistant" and "tool_calls" not in m]
     handed_over = any(call.ok and call.name == "transfer_to_human_agents" for call in calls)
-    outcome: Outcome = "error" if error else "escalated" if handed_over else "resolved"
+    outcome = "error" if error else "escalated" if handed_over else "resolved"
     return Run(
         ticket_id=game.task.id,
         ticket=Ticket(ticket_id=game.task.id, body=str(game.task.user_scenario)),
