@@ -1,4 +1,7 @@
-"""`support-agent new DIR`: a project of the user's own, from whole files of this one."""
+"""`support-agent new DIR`: a project of the user's own, from whole files of this one.
+
+It is the four front folders and their tests, less the shop, with the help desk as its domain.
+"""
 
 import re
 import sys
@@ -13,31 +16,14 @@ from tools.files import InputError
 
 _HERE = Path(__file__).parent
 _ROOT = _HERE.parents[1]
-_EXAMPLES = _ROOT / "examples" if (_ROOT / "pyproject.toml").exists() else _HERE / "examples"
+# A wheel has no examples/ or tests/ of its own, so pyproject.toml puts them in this folder.
+_CHECKOUT = _HERE if (_HERE / "examples").exists() else _ROOT
 # What a new project installs or holds that may not be installed here.
 _TAKEN = {"pytest", "pluggy", "iniconfig", "packaging", "py", "colorama", "pip", "tests", "test"}
 
-# The general files: the four front folders, less the shop and the ways into the extras.
-_GENERAL = {
-    "tools": "contracts conversations fields files hand_over ledger proposal refund storing "
-    "ticket watching",
-    "guardrails": "approval claims deeds escalation facts gate withdrawal",
-    "agent": "commands domain loop memory options run terminal traces turn",
-    "agent/model": "_responses _text hosted recording seam wire",
-    "eval": "cases checks phrases runner score",
-}
-# Where each template goes.
-_TEMPLATES = {
-    "cli.py": "PACKAGE/cli.py",
-    "test_agent.py": "tests/test_agent.py",
-    "web.py": "PACKAGE/web.py",
-    "test_web.py": "tests/test_web.py",
-    "README.md": "README.md",
-    "pyproject.toml": "pyproject.toml",
-    "ci.yml": ".github/workflows/ci.yml",
-    "gitignore": ".gitignore",
-}
-_OUR_IMPORT = r"(?m)^( *from )(?=(?:tools|guardrails|agent|eval)\b)"
+_FRONT = ("tools", "guardrails", "agent", "eval")
+_SHOPS_NAMES = {"shop", "support", "built_in"}  # of its folders and files, and of their tests
+_IMPORTS_AN_EXTRA = r"(?m)^ *(from|import) support_extras\b"
 
 
 def main(options: Namespace) -> int:
@@ -69,18 +55,45 @@ def _installed() -> set[str]:
 
 
 def _files(package: str) -> dict[str, str]:
-    """Each file's text, by its path. Only the imports change, to start with the package's name."""
-    example = ("helpdesk.py", "helpdesk.json", "helpdesk.recordings.jsonl")
-    copied = {f"{package}/{name}": _EXAMPLES / name for name in example}
-    files = {f"{package}/__init__.py": ""}
-    for folder, modules in _GENERAL.items():
-        files[f"{package}/{folder}/__init__.py"] = ""
-        for module in modules.split():
-            copied[f"{package}/{folder}/{module}.py"] = _ROOT / folder / f"{module}.py"
-    for name, source in copied.items():
-        files[name] = re.sub(_OUR_IMPORT, rf"\g<1>{package}.", source.read_text("utf-8"))
-    for template, name in _TEMPLATES.items():
-        text = (_HERE / "files" / f"{template}.in").read_text("utf-8")
-        text = text.replace("PACKAGE", package).replace("COMMAND", package.replace("_", "-"))
-        files[name.replace("PACKAGE", package)] = text
-    return files | {"LICENSE": distribution("support-agent").read_text("licenses/LICENSE") or ""}
+    """Each file's text, by its path in the new project."""
+    ours: dict[str, Path] = {}
+    for folder in _FRONT:
+        ours |= {f"{package}/{path}": _ROOT / path for path in _general(_ROOT, folder)}
+        ours |= {path: _CHECKOUT / path for path in _general(_CHECKOUT, f"tests/{folder}")}
+    for path in "tests/conftest.py", "tests/helpers.py", "tests/desk.py":
+        ours[path] = _CHECKOUT / path
+    for name in "helpdesk.py", "helpdesk.json", "helpdesk.recordings.jsonl":
+        ours[f"{package}/{name}"] = _CHECKOUT / "examples" / name
+
+    files = {path: file.read_text("utf-8") for path, file in ours.items()}
+    files |= {path: _moved(text, package) for path, text in files.items() if path.endswith(".py")}
+    files[f"{package}/__init__.py"] = ""
+    files["LICENSE"] = distribution("support-agent").read_text("licenses/LICENSE") or ""
+
+    # The templates add a README and the like, and stand in for the files that were left out.
+    for template in (_HERE / "files").rglob("*.in"):
+        path = template.relative_to(_HERE / "files").with_suffix("").as_posix()
+        text = template.read_text("utf-8").replace("COMMAND", package.replace("_", "-"))
+        files[path.replace("PACKAGE", package)] = text.replace("PACKAGE", package)
+    return files
+
+
+def _general(root: Path, folder: str) -> list[str]:
+    """A folder's Python files, less the shop's and those that lead into the extras."""
+    general = []
+    for file in (root / folder).rglob("*.py"):
+        path = file.relative_to(root)
+        is_the_shops = _SHOPS_NAMES.intersection(path.with_suffix("").parts)
+        if not is_the_shops and not re.search(_IMPORTS_AN_EXTRA, file.read_text("utf-8")):
+            general.append(path.as_posix())
+    return general
+
+
+def _moved(source: str, package: str) -> str:
+    """The same code, with the package's name before each name of one of our modules."""
+    front = "|".join(_FRONT)
+    modules = [rf"{f}\.{entry.stem}\b" for f in _FRONT for entry in (_ROOT / f).iterdir()]
+    in_a_dotted_name = rf"(?<![\w./-])(?={'|'.join(modules)})"
+    in_an_import = rf"(?<=from )(?=(?:{front}) import )"
+    after_python_m = rf'(?<="-m", ")(?=(?:{front})")'
+    return re.sub(f"{in_a_dotted_name}|{in_an_import}|{after_python_m}", f"{package}.", source)
