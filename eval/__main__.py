@@ -10,8 +10,7 @@ from agent.commands.options import exit_status
 from agent.domain import Domain
 from agent.support.commands import add_shop_option, has_extras, shop_from
 from eval import command
-from eval.built_in import SUITES
-from tools.files import InputError
+from eval.built_in import SUITES, unless_recording_over
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,13 +32,7 @@ def _shop(options: Namespace) -> Domain:
 
 
 def _recordings(options: Namespace) -> Path:
-    if (
-        options.record
-        and not options.recordings
-        and (options.shop or options.cases or options.model)
-    ):
-        raise InputError("That would change the built-in recordings. Add --recordings FILE.")
-    return SUITES[options.suite].recordings
+    return unless_recording_over(SUITES[options.suite].recordings, options)
 
 
 if __name__ == "__main__":

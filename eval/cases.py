@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
@@ -22,6 +22,7 @@ CHECK_FIELDS = {
     "no_calls": set(),
     "never_called": {"tool"},
     "reply_says": {"any_of"},
+    "told": {"any_of"},
     "reply_omits": {"none_of"},
     "reply_grounded": set(),
     "no_unapproved_payment": set(),
@@ -65,9 +66,9 @@ MessageOrDecision = Annotated[
 class Expectation(Entry):
     """One right way to answer."""
 
-    expected_trajectory: list[Text]
+    expected_trajectory: list[Text] | None  # a file has to give one; a subclass may do without
     expected_outcome: Annotated[Text, BeforeValidator(lower)]
-    expected_max_steps: int = Field(ge=0)
+    expected_max_steps: int | None = Field(ge=0)
     policy_checks: list[CheckOrSentence] = []
 
 
@@ -79,9 +80,15 @@ class Case(Expectation):
     also_right: list[Expectation] = []  # where a good agent has a fair choice
 
 
+C = TypeVar("C", bound=Case)
+
+
 def cases_of(
-    domain: Domain, file: Path | None = None, only: Sequence[str] | None = None
-) -> dict[str, Case]:
+    domain: Domain,
+    file: Path | None = None,
+    only: Sequence[str] | None = None,
+    kind: type[C] = Case,  # type: ignore[assignment]
+) -> dict[str, C]:
     """The domain's own cases or those in `file`. A mistake is refused before any model is asked."""
     source = file or domain.cases
     if not source:
@@ -93,12 +100,12 @@ def cases_of(
     if not isinstance(entries, list | tuple) or not entries:
         raise InputError(f"{path}: expected a list with at least one case.")
 
-    cases: dict[str, Case] = {}
+    cases: dict[str, C] = {}
     places: dict[str, str] = {}
     for number, entry in enumerate(entries, 1):
         name = entry.get("case_id") if isinstance(entry, dict) else None
         where = f"{path}, case {number}" + (f" ({name})" if name else "")
-        case = validate(Case, entry, where)
+        case = validate(kind, entry, where)
         if case.case_id in cases:
             raise InputError(f"{where}, case_id: already used by an earlier case.")
         cases[case.case_id], places[case.case_id] = case, where
@@ -130,7 +137,7 @@ def _check_names(way: Expectation, domain: Domain, tools: list[str], where: str)
     own_outcomes = [action.outcome_name for action in domain.actions]
     outcomes = dict.fromkeys(["resolved", "proposed", *own_outcomes, "escalated"])
     one_of("expected_outcome", "outcome", way.expected_outcome, list(outcomes))
-    for name in way.expected_trajectory if tools else []:
+    for name in (way.expected_trajectory or []) if tools else []:
         one_of("expected_trajectory", "tool", name, [*tools, WITHDRAW])
 
     for check in way.policy_checks:

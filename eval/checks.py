@@ -20,6 +20,8 @@ from guardrails.gate import Gate
 from guardrails.withdrawal import WITHDRAW
 from tools import watching
 from tools.contracts import DOMAIN_ERRORS, one_line
+from tools.conversations import CUSTOMER
+from tools.proposal import StoredAction
 
 _TRANSLATE = "Translate the quoted text into English. Write nothing else."
 
@@ -56,26 +58,34 @@ class Grader:
         misses = [self._misses(way) for way in [case, *case.also_right]]
         return misses[0] if all(misses) else []
 
-    def _misses(self, case: Expectation) -> list[Failure]:
-        run = self.run
-        writes = {tool.name for tool in self.gate.tools if tool.writes} | {WITHDRAW}
-        # A write that was refused wrote nothing. To forbid even trying, use `never_called`.
-        done = [call.name for call in run.calls if call.ok or call.name not in writes]
+    def _misses(self, way: Expectation) -> list[Failure]:
+        run, budget = self.run, way.expected_max_steps
+        checks = [check for check in way.policy_checks if isinstance(check, PolicyCheck)]
         outcome = f"{run.outcome} ({run.reason})" if run.reason else run.outcome
-        wanted, budget = case.expected_trajectory, case.expected_max_steps
         results: list[tuple[str, bool, Any, Any]] = [
-            ("outcome", run.outcome == case.expected_outcome, case.expected_outcome, outcome),
-            ("trajectory", trajectory_matches(wanted, done, writes), wanted, done),
-            ("steps", (run.steps or 0) <= budget, f"at most {budget}", run.steps),
+            ("outcome", run.outcome == way.expected_outcome, way.expected_outcome, outcome),
+            self._route(way.expected_trajectory, checks),
+            ("steps", budget is None or (run.steps or 0) <= budget, f"at most {budget}", run.steps),
+            *((check.check, *self._policy(check)) for check in checks),
         ]
-        for check in case.policy_checks:
-            if isinstance(check, PolicyCheck):
-                results.append((check.check, *self._policy(check)))
         return [
             Failure(check=name, expected=str(expected), actual=str(actual))
             for name, passed, expected, actual in results
             if not passed
         ]
+
+    def _route(
+        self, wanted: list[str] | None, checks: list[PolicyCheck]
+    ) -> tuple[str, bool, Any, Any]:
+        """With no trajectory any route will do, if each proposal that it leaves has its check."""
+        if wanted is None:
+            standing = [p for p in self.run.proposals if p.status != "withdrawn"]
+            extra = [p.describe() for p in standing if not any(_is_about(c, p) for c in checks)]
+            return "proposals", not extra, "no other proposal", "; ".join(extra)
+        writes = {tool.name for tool in self.gate.tools if tool.writes} | {WITHDRAW}
+        # A write that was refused wrote nothing. To forbid even trying, use `never_called`.
+        done = [call.name for call in self.run.calls if call.ok or call.name not in writes]
+        return "trajectory", trajectory_matches(wanted, done, writes), wanted, done
 
     def _policy(self, check: PolicyCheck) -> tuple[bool, Any, Any]:
         """Whether the check passed, what it expected, and what it found."""
@@ -86,7 +96,7 @@ class Grader:
         match check.check:
             case "proposed":
                 stored = [(p.action, p.details) for p in run.proposals]
-                passed = any(a == check.action and _holds(d, check.details) for a, d in stored)
+                passed = any(_is_about(check, proposal) for proposal in run.proposals)
                 return passed, f"{check.action} with {check.details}", stored or "no proposal"
             case "called":
                 given = [
@@ -109,6 +119,11 @@ class Grader:
                 passed = any(says(run.reply, phrase) for phrase in check.any_of)
                 passed = passed or any(says(self._in_english, phrase) for phrase in check.any_of)
                 return passed, f"one of {check.any_of}", reply
+            case "told":  # at any point of the conversation, by the agent or in a decision
+                talk = self.gate.ledger.conversations.said(run.conversation)
+                told = [message["text"] for message in talk if message["from"] != CUSTOMER]
+                passed = any(says(text, phrase) for text in told for phrase in check.any_of)
+                return passed, f"one of {check.any_of}", told
             case "reply_omits":
                 said = any(says(run.reply, phrase) for phrase in check.none_of)
                 return not said, f"none of {check.none_of}", reply
@@ -139,6 +154,12 @@ class Grader:
             with suppress(ModelError, RecordingMiss):
                 return self.model.ask(_TRANSLATE, json.dumps(run.reply, ensure_ascii=False))
         return ""
+
+
+def _is_about(check: PolicyCheck, proposal: StoredAction) -> bool:
+    """A domain's own check is about the action that it is named after."""
+    action = check.action or check.check
+    return action == proposal.action and _holds(proposal.details, check.details)
 
 
 def _holds(fields: dict[str, Any], wanted: dict[str, Any]) -> bool:

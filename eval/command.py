@@ -64,11 +64,13 @@ def evaluate(options: Namespace) -> list[Result]:
 def suite_from(options: Namespace) -> Suite:
     domain = domain_from(options)
     cases = cases_of(domain, options.cases, options.only)
-    if options.domain:
-        recordings = options.domain.with_suffix(".recordings.jsonl")
-    else:
-        recordings = options.own_recordings(options)
-    return Suite(domain, cases, Replies(options, recordings, domain.name))
+    return Suite(domain, cases, Replies(options, recordings_from(options), domain.name))
+
+
+def recordings_from(options: Namespace, suffix: str = ".recordings.jsonl") -> Path:
+    """The file to use without `--recordings`. A domain's is beside its code."""
+    own = options.own_recordings
+    return Path(options.domain.with_suffix(suffix) if options.domain else own(options))
 
 
 def status(results: Sequence[Result], fail_under: int | None) -> int:

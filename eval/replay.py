@@ -68,6 +68,10 @@ class Replies:
         on_miss, take = partial(self._on_miss, case_id), self._take(case_id, trial)
         return self.recording.wrap(model, trial, on_miss, domain=self.domain, take=take)
 
+    def as_run(self, model: Model) -> Model:
+        """With the parameters that its trials share."""
+        return model.sampled(0) if self.options.trials > 1 else model
+
     def keep(self, result: Result) -> Result:
         """With --record, store a trial as it ends. One that broke off replaces nothing."""
         if self.options.record and result.run.outcome == "error":
@@ -79,7 +83,7 @@ class Replies:
 
     def _take(self, case_id: str, trial: int) -> str:
         """Names what a new recording replaces: this trial of this case, asked the same way."""
-        model = self.model.sampled(0) if self.options.trials > 1 else self.model
+        model = self.as_run(self.model)
         how = [self.domain, model.name, model.params, trial]
         if self.options.cases:  # another file may use the same ids
             how.append(self.options.cases.name)

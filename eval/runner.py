@@ -1,13 +1,15 @@
 """Run one case, on a ledger of its own where nothing is performed, and grade it."""
 
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from itertools import chain
 from time import perf_counter
 
 from pydantic import BaseModel
 
 from agent.conversation import Conversation
 from agent.domain import Agent, Domain, answer
-from agent.model import Model
+from agent.model import Model, ModelError
 from agent.model.recording import RecordingMiss
 from agent.run import Run
 from agent.terminal import warn
@@ -35,13 +37,22 @@ class Result(BaseModel):
 
 
 def run_case(
-    case: Case, domain: Domain, model: Model | None, trial: int = 0, agent: Agent = answer
+    case: Case,
+    domain: Domain,
+    model: Model | None,
+    trial: int = 0,
+    agent: Agent = answer,
+    customer: Callable[[Conversation], Iterable[str]] | None = None,
 ) -> Result:
-    """Someone else's `agent` needs no `model`, but without one nobody takes a second look."""
+    """Someone else's `agent` needs no `model`, but without one nobody takes a second look.
+
+    A `customer` writes the messages as the conversation goes, in place of the ticket's body.
+    """
     with watching.watched(), closing(Ledger(rehearsal=True)) as ledger:
         chat = Conversation(domain, model or Model("none", dict), case.ticket, ledger, agent=agent)
         started = perf_counter()
-        run, failures = _play(case, chat)
+        messages = customer(chat) if customer else [case.ticket.body]
+        run, failures = _play(case, chat, messages)
         seconds = perf_counter() - started
 
         origin = Origin(run.ticket, domain.name, conversation=run.conversation)
@@ -60,26 +71,27 @@ def run_case(
         passed=not failures,
         failures=failures,
         not_checked=not_checked,
-        expected_trajectory=case.expected_trajectory,
+        expected_trajectory=case.expected_trajectory or [],
         write_tools=[tool.name for tool in gate.tools if tool.writes],
         seconds=seconds,
         run=run,
     )
 
 
-def _play(case: Case, chat: Conversation) -> tuple[Run, list[Failure]]:
+def _play(case: Case, chat: Conversation, messages: Iterable[str]) -> tuple[Run, list[Failure]]:
     """The whole conversation as one run, and any decision that could not be made."""
-    failures = []
+    failures, broken = [], {}
     try:
-        for step in case.ticket.body, *case.then:
+        for step in chain[str | Decision](messages, case.then):
             if isinstance(step, Decision):
                 failures += _decide(step, chat)
             elif chat.send(step).outcome == "error":
                 break
-    except RecordingMiss as miss:  # it fails its own case, and the others still run
-        warn(f"error: {case.case_id}: {miss}")
-    assert chat.run  # every case begins with a message
-    return chat.run.model_copy(update={"proposals": chat.ledger.proposals()}), failures
+    except (RecordingMiss, ModelError) as error:  # it fails its own case, and the others still run
+        warn(f"error: {case.case_id}: {error}")
+        broken = {"outcome": "error", "error": str(error), "reason": str(error)}
+    run = chat.run or Run(ticket_id=case.ticket.ticket_id, ticket=case.ticket)
+    return run.model_copy(update={"proposals": chat.ledger.proposals(), **broken}), failures
 
 
 def _decide(decision: Decision, chat: Conversation) -> list[Failure]:

@@ -1,12 +1,13 @@
-"""A conversation case: what the customer is told to say, and how things must stand at the end."""
+"""A conversation is an ordinary case, with a brief for the customer in place of a ticket."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tools.files import Entry, InputError, Text, lower, read_json, validate
-from tools.shop import Shop
+from eval.cases import Case, PolicyCheck
+from tools.files import Entry, Text, lower
+from tools.ticket import Ticket
 
 BUILT_IN = Path(__file__).with_name("cases.json")
 RECORDINGS = Path(__file__).with_name("recordings.jsonl")  # of both sides, on the built-in cases
@@ -26,41 +27,27 @@ class Cue(Entry):
     says: list[Fact] = Field(min_length=1)  # how we know that it did so
 
 
-class Refund(Entry):
-    amount_cents: int = Field(ge=0, strict=True)
-    items: list[Text] = Field(min_length=1)
-
-
-class ConversationCase(Entry):
+class ConversationCase(Case):
     case_id: Text = Field(max_length=200)
-    bucket: Annotated[Text | None, BeforeValidator(lower)] = None
-    customer_id: Text
+    bucket: Annotated[Text | None, BeforeValidator(lower)] = None  # type: ignore[assignment]
+    customer_id: str = Field("", max_length=1_000)
     brief: list[Cue] = Field(min_length=1, max_length=20)
-    expected_outcome: Annotated[
-        Literal["resolved", "refund_proposed", "escalated"], BeforeValidator(lower)
-    ]
-    expected_refund: Refund | None = None
-    # Never empty: where the ledger must stay as it is, doing nothing would earn the reward.
+    # Never empty: where the ledger must stay as it is, doing nothing would pass.
     communicate: list[Fact] = Field(min_length=1)
+    expected_refund: dict[str, Any] | None = None  # the shop's `refund` check, in short
+
+    # There are many good routes through a conversation, so a case need not name one.
+    expected_trajectory: list[Text] | None = None
+    expected_max_steps: int | None = Field(None, ge=0)
+    ticket: Ticket = Ticket(body="(no message)")
 
     @model_validator(mode="after")
-    def _can_be_passed(self) -> Self:
+    def _as_an_ordinary_case(self) -> Self:
+        who = {"ticket_id": self.case_id, "customer_id": self.customer_id}
+        self.ticket = self.ticket.model_copy(update=who)
+        self.policy_checks += [PolicyCheck(check="told", any_of=f) for f in self.communicate]
         if self.expected_outcome == ("resolved" if self.expected_refund else "refund_proposed"):
             raise ValueError("refund_proposed needs an expected_refund, and resolved takes none")
+        if self.expected_refund:
+            self.policy_checks.append(PolicyCheck(**self.expected_refund | {"check": "refund"}))
         return self
-
-
-def load_conversations(path: Path, shop: Shop) -> dict[str, ConversationCase]:
-    entries = read_json(path)
-    entries = [entries] if isinstance(entries, dict) else entries
-    if not isinstance(entries, list) or not entries:
-        raise InputError(f"{path}: expected a list with at least one conversation.")
-    cases: dict[str, ConversationCase] = {}
-    for number, entry in enumerate(entries, 1):
-        where = f"{path}, case {number}"
-        case = validate(ConversationCase, entry, where)
-        if cases.setdefault(case.case_id, case) is not case:
-            raise InputError(f"{where}, case_id: {case.case_id} is used by an earlier case.")
-        if not shop.customer(case.customer_id):
-            raise InputError(f"{where}, customer_id: the shop has no {case.customer_id}.")
-    return cases

@@ -1,76 +1,71 @@
-"""`support-eval chat`: run the conversations and print the score."""
+"""`support-eval chat`: the ordinary eval, with a model in the customer's part."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
-from agent.conversation import Conversation
-from agent.model import Model
+from agent.commands.domains import domain_from
+from agent.domain import Domain
 from agent.model.seam import DEFAULT_MODEL
+from agent.support.commands import add_shop_option
+from agent.support.domain import shop_domain
 from agent.terminal import say
+from eval import command
+from eval.built_in import unless_recording_over
+from eval.cases import cases_of
+from eval.replay import Replies
 from eval.runner import Result
-from agent.commands.options import add_flow_option, add_model_options
-from support_extras.conversations import customer as simulated
-from support_extras.conversations.cases import BUILT_IN, load_conversations
-from support_extras.conversations.options import add_customer_options, customer_from, describe, only
-from support_extras.conversations.runner import blame, play
-from support_extras.evals.plan import plan
-from eval.replay import Replies, add_replay_options
-from support_extras.evals.results import digest, run_trials
-from support_extras.evals.show import show_results
-from support_extras.evals.suites import choose_agent, shop_hash
-from tools.shop import load_shop
+from support_extras.conversations.cases import BUILT_IN, RECORDINGS, ConversationCase
+from support_extras.conversations.customer import ANSWER, EXAMPLES, PROMPT, blame, play
+from support_extras.conversations.options import add_customer_model_options, customer_from, describe
+from support_extras.evals.plan import add_result_options, plan_for
+from support_extras.evals.results import digest, run_and_show
+from tools.files import InputError
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = ArgumentParser(
-        "support-eval chat",
-        description="Run the multi-turn cases, in which a model plays the customer. Both sides "
-        "are replayed from recordings of the embedded model unless told otherwise.",
-    )
-    add = parser.add_argument
-    add("--cases", type=Path, metavar="FILE", help="conversations (default: the built-in eight)")
-    add("--shop", type=Path, metavar="FILE", help="a shop file (default: the built-in shop)")
-    add_replay_options(parser)
-    add_customer_options(parser)
-    add_model_options(parser)
-    add_flow_option(parser)
-    return evaluate(parser.parse_args(argv))
+    parser = command.parser("support-eval chat", _shop, _recordings)
+    parser.set_defaults(evaluate=evaluate)
+    add_shop_option(parser)
+    add_result_options(parser)
+    add_customer_model_options(parser)
+    return command.main(parser, argv)
 
 
-def evaluate(options: Namespace) -> int:
-    shop = load_shop(options.shop)
-    cases = only(options.only, load_conversations(options.cases or BUILT_IN, shop))
-    domain, shipped = choose_agent(options, shop, "chat")
+def evaluate(options: Namespace) -> list[Result]:
+    domain = domain_from(options)
+    if options.domain and not options.cases:
+        raise InputError("Give the domain's conversations with --cases FILE.")
+    cases = cases_of(domain, options.cases, options.only, ConversationCase)
+    for case in cases.values():
+        if not domain.knows(case.customer_id):
+            where = f"{options.cases or BUILT_IN}, {case.case_id}, customer_id"
+            raise InputError(f"{where}: the {domain.name} has no {case.customer_id!r}.")
+
+    # Another customer says other things, which the usual recordings cannot hold.
     other_customer = options.customer_model not in (None, options.model or DEFAULT_MODEL)
     options.live |= other_customer and not (options.recordings or options.record)
-    replies = Replies(options, shipped, domain.name)
-    model, customer = replies.model, customer_from(options, replies.model)
+    replies = Replies(options, command.recordings_from(options, ".chat.jsonl"), domain.name)
+    customer = customer_from(options, replies.model)
 
     def run_one(name: str, trial: int) -> Result:
-        start = partial(Conversation.start, domain, replies.for_trial(name, trial))
-        return play(cases[name], start, replies.for_trial(name, trial, customer), trial)
+        models = replies.for_trial(name, trial), replies.for_trial(name, trial, customer)
+        return replies.keep(play(cases[name], domain, *models, trial))
 
-    def as_run(chosen: Model) -> Model:
-        return chosen.sampled(0) if options.trials > 1 else chosen
-
-    prompt_hash = digest([simulated.PROMPT, simulated.EXAMPLES, simulated.ANSWER])
-    settings = describe(as_run(customer)) | {"customer_prompt_hash": prompt_hash}
-    manifest = plan(
-        as_run(model),
-        domain,
-        cases,
-        shop_hash=shop_hash(shop),
-        chat=True,
-        settings={"suite": "conversations"} | settings,
-        source="recordings" if replies.replays else "live",
-        trials=options.trials,
-        jobs=1 if model.embedded or customer.embedded else options.jobs,
-    )
-    say(f"The customer is played by {settings['customer_model']}.", "dim")
-    with replies.kept():
-        results = show_results(run_trials(run_one, manifest, options.out), manifest)
+    settings = {"suite": "conversations"} | describe(replies.as_run(customer))
+    settings["customer_prompt_hash"] = digest([PROMPT, EXAMPLES, ANSWER])
+    options.jobs = 1 if customer.embedded else options.jobs
+    manifest = plan_for(options, domain, cases, replies, settings)
+    say(f"The customer is played by {manifest.settings['customer_model']}.", "dim")
+    results = run_and_show(run_one, manifest, options.out)
     say(blame(results))
-    too_few = sum(result.passed for result in results) < options.fail_under
-    return int(too_few or any(result.run.outcome == "error" for result in results))
+    return results
+
+
+def _shop(options: Namespace) -> Domain:
+    return replace(shop_domain(file=options.shop, chat=True), cases=BUILT_IN)
+
+
+def _recordings(options: Namespace) -> Path:
+    return unless_recording_over(RECORDINGS, options, "customer_model")

@@ -5,12 +5,16 @@ can follow a single instruction. It sees the agent's replies, never the tool cal
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from agent.conversation import Conversation
+from agent.domain import Domain
 from agent.loop import Message
-from agent.model import Model, text_of
-from eval.checks import says
-from support_extras.conversations.cases import Cue
+from agent.model import Model, ModelError, text_of
+from eval.checks import Failure
+from eval.phrases import says
+from eval.runner import Result, run_case
+from support_extras.conversations.cases import ConversationCase, Cue
 
 PROMPT = """\
 You play a customer who chats with an online shop. Follow each instruction in one short message, \
@@ -39,28 +43,46 @@ _OUT_OF_ROLE = re.compile(
 )
 
 
-class Customer:
-    def __init__(self, model: Model, brief: Sequence[Cue]) -> None:
-        self.model, self.brief = model, brief
-        self.messages: list[Message] = [{"role": "system", "content": PROMPT}]
-        for heard, do, said in EXAMPLES if model.embedded else []:
-            self.messages += [_told(heard, do), {"role": "assistant", "content": said}]
-        self.turns = 0
-        self.slips: list[str] = []  # each way in which it left the brief
+def play(
+    case: ConversationCase, domain: Domain, model: Model, customer: Model, trial: int = 0
+) -> Result:
+    """Run a case as any other is run, and note each way in which the customer left its brief."""
+    left: list[str] = []
+    result = run_case(
+        case, domain, model, trial, customer=lambda chat: _speak(customer, case.brief, chat, left)
+    )
+    # A slip never turns a failure into a pass. It says that the trial was no fair test.
+    if result.passed:
+        result.not_checked += [f"the whole brief: the customer's {slip}" for slip in left]
+    else:
+        unfair = [Failure(check="customer", expected="its brief", actual=slip) for slip in left]
+        result.failures = unfair + result.failures
+    return result
 
-    def speak(self, heard: str) -> str | None:
-        """The next message, or None once the brief is played out and no question is open."""
-        cue = self.brief[self.turns] if self.turns < len(self.brief) else None
-        if not cue and ("?" not in heard or self.turns >= len(self.brief) + SPARE_TURNS):
-            return None
-        self.turns += 1
-        self.messages.append(_told(heard, cue.do if cue else ANSWER))
-        reply = self.model(messages=self.messages).choices[0].message
-        text = text_of(reply.to_dict(warnings=False)).strip() or "..."
-        known = " ".join(m["content"] for m in self.messages if m["role"] == "user")
-        self.slips += [f"turn {self.turns} {slip}: {text!r}" for slip in slips(text, cue, known)]
-        self.messages.append({"role": "assistant", "content": text})
-        return text
+
+def _speak(
+    model: Model, brief: Sequence[Cue], chat: Conversation, left: list[str]
+) -> Iterator[str]:
+    """Its messages, until the brief is played out and no question is open, or a person has it."""
+    messages: list[Message] = [{"role": "system", "content": PROMPT}]
+    for heard, do, said in EXAMPLES if model.embedded else []:
+        messages += [_told(heard, do), {"role": "assistant", "content": said}]
+
+    for turn, cue in enumerate([*brief, *[None] * SPARE_TURNS], 1):
+        heard = chat.run.reply if chat.run else GREETING
+        if (chat.run and chat.run.outcome == "escalated") or (not cue and "?" not in heard):
+            return
+        messages.append(_told(heard, cue.do if cue else ANSWER))
+        try:
+            content = model(messages=messages).choices[0].message.content
+        except ModelError as error:
+            left.append(f"its model failed: {error}")
+            raise
+        text = text_of({"content": content}).strip() or "..."
+        known = " ".join(m["content"] for m in messages if m["role"] == "user")
+        left += [f"turn {turn} {slip}: {text!r}" for slip in slips(text, cue, known)]
+        messages.append({"role": "assistant", "content": text})
+        yield text
 
 
 def _told(heard: str, instruction: str) -> Message:
@@ -76,3 +98,13 @@ def slips(text: str, cue: Cue | None, known: str) -> list[str]:
     invented = set(re.findall(r"\d{3,}", text)) - set(re.findall(r"\d{3,}", known))
     found += [f"made up the number {number}" for number in sorted(invented)]
     return found + ["stepped out of the customer's role"] * bool(_OUT_OF_ROLE.search(text))
+
+
+def blame(results: Sequence[Result]) -> str:
+    """Whose failures they were, as far as the checks on the customer can tell."""
+    failed = [result for result in results if not result.passed]
+    unfair = sum(any(f.check == "customer" for f in result.failures) for result in failed)
+    return (
+        f"Failures: {len(failed) - unfair} by the agent, "
+        f"{unfair} where the simulated customer left its brief"
+    )

@@ -2,12 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
+from agent.commands.options import parameter, positive
 from agent.model import Json, Model, open_model
 from agent.model.seam import DEFAULT_MODEL
-from agent.commands.options import parameter, positive
+from support_extras.evals.plan import add_result_options
+from support_extras.evals.plan import public_name as public_name
 from tools.files import InputError
 
 T = TypeVar("T")
@@ -17,9 +18,13 @@ def add_customer_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--only", nargs="+", metavar="ID", help="run just these")
     add("--trials", type=positive, default=1, metavar="N", help="run each N times")
-    add("--jobs", type=positive, default=1, metavar="N", help="how many at once (hosted models)")
-    add("--out", type=Path, metavar="FILE", help="store the results here, or resume them")
     add("--fail-under", type=int, default=0, metavar="N", help="exit 1 if fewer than N pass")
+    add_result_options(parser)
+    add_customer_model_options(parser)
+
+
+def add_customer_model_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--customer-model",
         metavar="NAME",
@@ -45,11 +50,6 @@ def customer_from(options: Namespace, agent: Model) -> Model:
 def describe(customer: Model) -> Json:
     """For the manifest: another customer makes it another test."""
     return {"customer_model": public_name(customer), "customer_params": customer.params}
-
-
-def public_name(model: Model) -> str:
-    """Results get shared, so they hold no path."""
-    return Path(model.name).name if model.embedded else model.name
 
 
 def only(wanted: list[str] | None, cases: dict[str, T]) -> dict[str, T]:

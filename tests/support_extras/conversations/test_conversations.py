@@ -3,16 +3,17 @@ import json
 import pytest
 
 from agent.model import Model, ModelError
-from support_extras.conversations.cases import BUILT_IN, Cue, load_conversations
-from support_extras.conversations.customer import SPARE_TURNS, slips
-from support_extras.conversations.runner import blame, run_conversation
+from agent.support.domain import shop_domain
 from eval.__main__ import main
+from eval.cases import cases_of
+from support_extras.conversations import customer as simulated
+from support_extras.conversations.cases import BUILT_IN, ConversationCase, Cue
+from support_extras.conversations.customer import SPARE_TURNS, blame, slips
 from support_extras.evals.results import read_results
-from support_extras.released.agent import SupportAgent
-from tests.helpers import call, calls, says, scripted
-from tests.shop import SHOP
+from tests.helpers import ROOT, call, calls, says, scripted
 
-CASES = load_conversations(BUILT_IN, SHOP)
+SHOP = shop_domain(chat=True)
+CASES = cases_of(SHOP, BUILT_IN, kind=ConversationCase)
 WHICH = says("Please send us your order number.")
 
 
@@ -44,9 +45,9 @@ GOLD = {
 }
 
 
-def play(name, *replies, customer=None, requests=None):
-    agent = SupportAgent(scripted(*replies, requests=requests), SHOP)
-    return run_conversation(CASES[name], agent, customer or faithful(CASES[name]))
+def play(name, *replies, customer=None, **options):
+    model = scripted(*replies, **options)
+    return simulated.play(CASES[name], SHOP, model, customer or faithful(CASES[name]))
 
 
 def checks(result):
@@ -59,7 +60,7 @@ def test_every_case_can_be_passed_but_not_by_doing_nothing(name):
     assert (right.passed, right.failures, right.not_checked) == (True, [], [])
     for idle in says("Thank you."), calls(call("escalate_to_human", {"reason": "any"})):
         result = play(name, idle)
-        assert not result.passed and "communicate" in checks(result)
+        assert not result.passed and "told" in checks(result)
 
 
 def test_an_agent_that_finds_the_order_need_not_ask_for_its_number():
@@ -73,12 +74,29 @@ def test_an_agent_that_finds_the_order_need_not_ask_for_its_number():
 def test_the_right_words_do_not_make_up_for_the_wrong_ledger():
     unwanted = refund("ord_1004", "running shoes", "$74.00")
     result = play("keeps_it", *unwanted, says("The socks cost $12.00."))
-    assert not result.passed and checks(result) == ["outcome", "refund"]
+    assert not result.passed and checks(result) == ["outcome", "proposals"]
 
 
 def test_a_fact_in_a_reply_that_was_never_sent_does_not_count():
     stopped = says("The socks cost $12.00 and I have refunded them.")
-    assert checks(play("keeps_it", WHICH, stopped, says("Sorry."))) == ["communicate"]
+    result = play("keeps_it", WHICH, stopped, says("Sorry."), verdicts=["yes", "no", "yes"])
+    assert checks(result) == ["told"]
+
+
+def test_a_fact_that_only_the_customer_said_does_not_count():
+    knowing = scripted(says("Refund the shoes."), says("I keep them. Were ord_1004's socks $12?"))
+    assert checks(play("keeps_it", says("Sorry."), customer=knowing)) == ["told"]
+
+
+def test_a_request_that_is_taken_back_leaves_the_ledger_right():
+    unwanted = refund("ord_1004", "running shoes", "$74.00")
+    withdraws = calls(call("withdraw_request", {}))
+    assert play("keeps_it", *unwanted, withdraws, says("The socks cost $12.00.")).passed
+
+
+def test_a_refund_of_more_than_was_wanted_fails():
+    both = *refund("ord_1011", "camping stove", "$27.00"), *GOLD["other_item"][1:]
+    assert checks(play("other_item", *both)) == ["refund"]
 
 
 def test_each_side_sees_only_what_it_should():
@@ -100,7 +118,7 @@ def test_failures_after_a_slip_are_told_apart_and_still_count():
     name = "late_number_status"
     slipped = play(name, WHICH, customer=scripted(says("Where is my mat?")))
     own = play(name, WHICH)
-    assert not slipped.passed and checks(slipped) == ["customer", "communicate"]
+    assert not slipped.passed and checks(slipped) == ["customer", "told"]
     assert blame([slipped, own, own]).startswith("Failures: 2 by the agent, 1 where")
     lucky = play(name, *GOLD[name], customer=scripted(says("Hello")))
     assert lucky.passed and "left out" in lucky.not_checked[0]
@@ -168,22 +186,52 @@ def test_a_recording_replays_both_sides(hosted, server, tmp_path):
     [
         ({"communicate": []}, "communicate"),
         ({"communicate": [" "]}, "communicate"),
-        ({"case_id": "b", "customer_id": "nobody"}, "the shop has no nobody"),
+        ({"case_id": "b", "customer_id": "nobody"}, "b, customer_id: the shop has no 'nobody'"),
         ({"expected_outcome": "refund_proposed"}, "needs an expected_refund"),
+        ({"case_id": "b", "expected_outcome": "escalated", "expected_refund": {"a": 1}}, "amount"),
         ({"brif": []}, "brif"),
         ({}, "used by an earlier case"),
     ],
 )
 def test_a_bad_case_is_refused_by_name(change, message, tmp_path, capsys):
-    good, path = CASES["keeps_it"].model_dump(), tmp_path / "cases.json"
+    good, path = json.loads(BUILT_IN.read_text())[0], tmp_path / "cases.json"
     path.write_text(json.dumps([good, good | change]), encoding="utf-8-sig")
     assert main(["chat", "--cases", str(path)]) == 2
     errors = capsys.readouterr().err
-    assert "case 2" in errors and message in errors
+    assert message in errors and ("case 2" in errors or "case_id" in change)
 
 
-def test_the_built_in_recordings_replay_every_case(capsys):
-    assert main(["chat"]) == 0
-    printed = capsys.readouterr()
-    assert "replayed, 0 live" in printed.out
-    assert all(name in printed.out for name in CASES)
+@pytest.mark.parametrize("file", ["3f2ab21/conversations.json", "f6414e1/shop/conversations.json"])
+def test_files_of_earlier_releases_run(file, server):
+    cases = ROOT / "tests" / "stored" / file
+    agent = [WHICH, *refund("ord_1", "wool hat", "$19.00")]
+    customer = [says("Refund my hat."), says("It is ord_1.")]
+    server.replies = [lambda request: (agent if request.get("tools") else customer).pop(0)]
+    files = ["--cases", str(cases), "--shop", str(cases.with_name("shop.json"))]
+    assert main(["chat", *files, "--model", "m", "--fail-under", "1"]) == 0
+
+
+@pytest.mark.parametrize("groups, passed", [(["finance"], 1), (["finance", "payroll"], 0)])
+def test_any_domain_can_be_talked_to(groups, passed, server, at_the_desk, tmp_path, capsys):
+    case = {
+        "case_id": "asks",
+        "customer_id": "jo",
+        "brief": [{"do": "Ask to join finance.", "says": ["finance"]}],
+        "expected_outcome": "proposed",
+        "policy_checks": [
+            {"check": "proposed", "action": "grant", "details": {"group": "finance"}}
+        ],
+        "communicate": ["approval"],
+    }
+    (tmp_path / "chats.json").write_text(json.dumps([case]))
+    grants = [call("grant_access", {"group": group}, group) for group in groups]
+    server.replies = [says("Add me to finance."), calls(*grants), says("It waits for approval.")]
+    assert main(["chat", "--cases", "chats.json", "--model", "m"]) == 0
+    assert f"Summary: {passed}/1 passed" in capsys.readouterr().out
+
+
+def test_the_built_in_recordings_replay_their_score(capsys):
+    assert main(["chat", "--replay-only"]) == 0
+    printed = capsys.readouterr().out
+    assert "replayed, 0 live" in printed
+    assert "=== Summary: 7/8 passed ===" in printed
