@@ -8,20 +8,27 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from agent.commands.options import add_model_options
 from agent.model import Model, open_model
 from agent.model.recording import Recording, refuse_miss
-from agent.model.seam import DEFAULT_MODEL, SMOLLM2
+from agent.model.seam import DEFAULT_MODEL
 from agent.terminal import field, say, warn
 from eval.runner import Result
 from eval.score import describe
-from agent.commands.options import add_model_options
 from support_extras.evals.results import Manifest, code_version, digest, run_trials
 from support_extras.planning.gaia._limits import earlier_run, learnt_limits, worded
-from support_extras.planning.gaia.log import domain_of
+from support_extras.planning.gaia.log import DOMAIN
 from support_extras.planning.gaia.report import report
 from support_extras.planning.gaia.runner import Runner
 from support_extras.planning.gaia.scorer import is_correct
-from support_extras.planning.gaia.tasks import LOGS, PRACTICE, Submitted, Task, load, task_file
+from support_extras.planning.gaia.tasks import (
+    PRACTICE,
+    PRACTICE_LOG,
+    Submitted,
+    Task,
+    load,
+    task_file,
+)
 from support_extras.planning.planner.embedding import embed
 from support_extras.planning.planner.machine import Planner
 from support_extras.planning.planner.memory import Memory
@@ -75,10 +82,10 @@ def run(options: Namespace) -> int:
     folder = getattr(options, "limits_from", None)
     earlier = earlier_run(folder, options.agent) if folder else []
     tasks = _chosen(load(Task, path), options, memory, earlier)
-    model = _model(options.model or _unnamed(options), options)
+    model = _model(options.model or DEFAULT_MODEL, options)
     practice, recall = path.parent == PRACTICE, memory and not options.warm_up
     pages = options.pages or (PRACTICE / "pages" if practice else None)
-    shipped = practice and model.name in LOGS and not (options.live or options.pages)
+    shipped = practice and model.name == DEFAULT_MODEL and not (options.live or options.pages)
     settings = {name: getattr(options, name) for name in ("agent", "review", "image_model")}
     manifest = Manifest(
         model=Path(model.name).name if model.embedded else model.name,
@@ -93,20 +100,20 @@ def run(options: Namespace) -> int:
         manifest.settings["limits"] = list(limits.values())
         say(f"Steps allowed: {worded(limits)}.")
     out = options.out or STATE / f"gaia-{digest([manifest.model_dump(), path, pages])}"
+    manifest.domain = DOMAIN
     if (out / "answers.jsonl").exists() and not (out / "results.jsonl").exists():
         raise InputError(f"{out} holds an answers.jsonl that no run left. Use another --out.")
     log = out / "log.jsonl"
-    logs = [LOGS[model.name]] if shipped else []
+    logs = [PRACTICE_LOG] if shipped else []
     if log.exists():
         logs.append(log)
     recording = Recording(options.replay) if options.replay else Recording(*logs)
-    manifest.domain = domain_of(recording)
     runner = Runner(
         model,
         Pages(pages) if pages else Web(STATE / "web-cache", options.allow_host),
         path.parent,
         recording,
-        on_miss=refuse_miss if options.replay else lambda: None,
+        on_miss=refuse_miss if options.replay else lambda why: None,
         planner=partial(Planner, review=options.review) if options.agent == "planner" else None,
         recall=memory.recall if memory and recall else None,
         learner=memory if options.warm_up else None,
@@ -164,12 +171,6 @@ def score(options: Namespace) -> int:
     if not options.json:
         say(f"{sum(scored)}/{len(scored)} correct, {len(tasks) - len(scored)} unscored")
     return 0
-
-
-def _unnamed(options: Namespace) -> str:
-    """The default model, unless the log to replay or resume is of release 0.1's default."""
-    log = options.replay or (options.out and options.out / "log.jsonl")
-    return SMOLLM2 if log and log.exists() and SMOLLM2 in Recording(log).models else DEFAULT_MODEL
 
 
 def _model(name: str, options: Namespace) -> Model:

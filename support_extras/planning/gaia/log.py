@@ -13,26 +13,21 @@ from pydantic import ValidationError
 from agent.model import Backend, Json, Model, ModelError, SetupError
 from agent.model.recording import Recording
 from support_extras.evals.results import digest
-from support_extras.planning.gaia._released import as_released
 from support_extras.planning.research.schemas import ToolFailure
 from tools.contracts import Tool, ToolError
 from tools.files import InputError
 
+DOMAIN = "planner"
 FAILURES = {"model": ModelError, "arguments": ToolError, "tool": ToolFailure}
 
 
 class Log:
-    def __init__(self, recording: Recording, task_id: str, on_miss: Callable[[], None]) -> None:
+    def __init__(self, recording: Recording, task_id: str, on_miss: Callable[[str], None]) -> None:
         self._recording, self._task_id, self._on_miss = recording, task_id, on_miss
         self._times = Counter[str]()  # asked again, the web or a model may answer otherwise
-        self._domain = domain_of(recording)
 
     def model(self, model: Model) -> Model:
-        def backend(request: Json) -> Json:
-            worded = request if self._domain else as_released(request)
-            return self._keep(model.name, worded, model.backend)
-
-        return replace(model, backend=backend)
+        return replace(model, backend=lambda asked: self._keep(model.name, asked, model.backend))
 
     def tool(self, tool: Tool) -> Tool:
         def run(arguments: Any) -> Any:
@@ -60,17 +55,12 @@ class Log:
 
         self._times[key := digest([name, request])] += 1
         entry = {"task": self._task_id, "name": name, "time": self._times[key], "request": request}
-        logged = self._recording.wrap(Model(name, live), on_miss=self._on_miss, domain=self._domain)
+        logged = self._recording.wrap(Model(name, live), on_miss=self._on_miss, domain=DOMAIN)
         reply = logged.backend(entry)
         message = reply["choices"][0]["message"]
         if message.get("failure") in FAILURES:
             raise FAILURES[message["failure"]](message["text"])
         return reply
-
-
-def domain_of(recording: Recording) -> str:
-    """Release 0.1 named none, and a log of its own goes on in its wording."""
-    return "" if "" in recording.domains else "planner"
 
 
 def _reply(**message: Any) -> Json:

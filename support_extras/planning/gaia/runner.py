@@ -14,7 +14,7 @@ from agent.run import Run, Usage
 from eval.checks import Failure
 from eval.runner import Result
 from guardrails.gate import Call
-from support_extras.planning.gaia.log import Log, domain_of
+from support_extras.planning.gaia.log import Log
 from support_extras.planning.gaia.scorer import is_correct
 from support_extras.planning.gaia.tasks import MAX_STEPS, Task
 from support_extras.planning.planner.executor import call
@@ -42,7 +42,7 @@ class Runner:
     web: Web | Pages
     folder: Path  # where the attachments are
     recording: Recording
-    on_miss: Callable[[], None] = refuse_miss
+    on_miss: Callable[[str], None] = refuse_miss
     planner: Callable[..., Planner] | None = Planner  # None for the plain loop
     recall: Callable[..., str] | None = None
     learner: Memory | None = None
@@ -65,9 +65,7 @@ class Runner:
             if self.planner:
                 recall = self.recall
                 advice = log.value("memory", {}, lambda: recall(question)) if recall else ""
-                planner = self.planner(question, tools, model, trace, advice)
-                planner.as_released = not domain_of(self.recording)
-                answer = planner.run()
+                answer = self.planner(question, tools, model, trace, advice).run()
             else:
                 answer = react(question, tools, model, trace)
         except GaveUp as error:
@@ -90,7 +88,6 @@ class Runner:
                 arguments=r.arguments[:2000],
                 observation=r.text[:2000],
                 ok=r.status == "ok",
-                result=None,
             )
             for r in trace.records
         ]
@@ -104,7 +101,6 @@ class Runner:
             usage=usage,
             calls=calls,
             trajectory=[r.name for r in trace.records if r.step != "plan"],
-            proposals=[],
         )
         return Result(
             case_id=task.task_id,

@@ -7,13 +7,11 @@ from typing import Any, TypeVar
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from agent.model.seam import DEFAULT_MODEL, SMOLLM2
 from support_extras.planning.planner.trace import Question
 from tools.files import Entry, InputError, Text, reading, validate
 
 PRACTICE = Path(__file__).with_name("practice")
-PRACTICE_LOG = PRACTICE / "log.jsonl"  # real runs of release 0.1 on SmolLM2, with no memory
-LOGS = {SMOLLM2: PRACTICE_LOG, DEFAULT_MODEL: PRACTICE / "default-log.jsonl"}
+PRACTICE_LOG = PRACTICE / "log.jsonl"  # real runs of the default model, with no memory
 MAX_STEPS = {1: 8, 2: 15, 3: 25}
 
 

@@ -47,7 +47,6 @@ class Planner:
     outputs: dict[str, str] = field(default_factory=dict, init=False)
     wave: list[Record] = field(default_factory=list, init=False)
     answer: str = field(default="", init=False)
-    as_released: bool = field(default=False, init=False)  # to replay a log of release 0.1
 
     def run(self) -> str:
         self.step_tools = [*self.tools, *reading_tools(self.model)]
@@ -78,8 +77,7 @@ class Planner:
         if any((plan.name, plan.arguments) == (old.name, old.arguments) for old in earlier):
             plan.status, plan.text = "rejected", "This plan has failed before."
             return "loop"
-        slots = slots if self.as_released else numbered(slots)
-        self.steps, self.outputs = build(slots, self.question), {}
+        self.steps, self.outputs = build(numbered(slots), self.question), {}
         plan.text = "\n".join(f"{s.id} {s.tool}: {s.description}" for s in self.steps)
         problem = self.check_plan(self.steps, [tool.name for tool in self.step_tools])
         if not problem and (plan.name == "file") != bool(self.question.file):

@@ -15,6 +15,7 @@ from tools.contracts import Observation, Tool
 PROMPT = """\
 Answer the question with the tools, one fact at a time. Never guess a fact.
 Reply with just the answer: a name, a number without units, a few words, or a list with commas."""
+REPEATED = "You just made this exact call. Use its result, try another call, or reply."
 
 
 def react(
@@ -25,12 +26,13 @@ def react(
     likely: Choices = {"search": {}, "fetch": {"url": question.urls}, "read_file": {"name": files}}
     only |= {name: slots for name, slots in likely.items() if name in question.likely_tools}
 
-    def ask(**request: Any) -> Any:
+    def ask(messages: list[loop.Message], **request: Any) -> Any:
         trace.spend()
+        messages = [_without_note(message) for message in messages]
         # A small model that has repeated itself once goes on doing so, until it is made to reply.
-        stuck = text_of(request["messages"][-1]) == loop.REPEATED
+        stuck = text_of(messages[-1]) == REPEATED
         extra = hints(model, examples("loop"), tools, {"reply": {}} if stuck else only)
-        return model(**request, **extra)
+        return model(messages=messages, **request, **extra)
 
     def execute(name: str, arguments: str) -> Observation:
         record = call(tools, name, arguments)
@@ -47,3 +49,8 @@ def react(
     if end.stop != "reply":
         raise GaveUp("planning", f"No answer within {trace.max_steps} steps.")
     return re.split("(?i)final answer:", text_of(end.messages[-1]))[-1].strip()
+
+
+def _without_note(message: loop.Message) -> loop.Message:
+    """The loop marks its remark as not for the customer, and here there is no customer."""
+    return message | {"content": REPEATED} if message.get("content") == loop.REPEATED else message

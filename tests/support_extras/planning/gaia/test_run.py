@@ -6,11 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from agent.model.seam import SMOLLM2
 from eval.__main__ import main
 from support_extras.evals.results import read_results
 from support_extras.planning.gaia.runner import blame
-from support_extras.planning.gaia.tasks import PRACTICE_LOG
 from support_extras.planning.planner.trace import Record, Trace
 from tests.helpers import call, calls, says
 
@@ -169,24 +167,19 @@ def test_the_model_is_told_of_the_sandbox_wherever_it_may_write_code(run, server
     assert all("subset of Python" in json.dumps(request) for request in server.requests[1:])
 
 
-def test_a_released_log_replays_and_resumes_with_no_model_named(tmp_path, capsys):
-    command = ["gaia", "run", "held-out", "--out"]
-    assert main([*command, str(tmp_path / "a"), "--replay", str(PRACTICE_LOG)]) == 0
-    assert main([*command, str(tmp_path / "b"), "--model", SMOLLM2]) == 0
-    path = tmp_path / "b" / "results.jsonl"
-    path.write_text("".join(path.read_text().splitlines(keepends=True)[:4]))
-    assert main([*command, str(tmp_path / "b")]) == 0
-    for folder in "ab":
-        manifest, found = read_results(tmp_path / folder / "results.jsonl")
-        assert (manifest.model, manifest.domain) == (SMOLLM2, "")
-        assert (len(found), sum(result.passed for result in found)) == (10, 5)
-
-
-@pytest.mark.parametrize("tasks", ["held-out", "unseen"])
-@pytest.mark.parametrize("agent", ["planner", "loop"])
-def test_the_practice_tasks_replay_and_their_tokens_are_known(agent, tasks, tmp_path, capsys):
+@pytest.mark.parametrize(
+    "tasks, agent, correct",
+    [
+        ("tune", "planner", 10),
+        ("held-out", "planner", 7),
+        ("unseen", "planner", 7),
+        ("held-out", "loop", 6),
+        ("unseen", "loop", 6),
+    ],
+)
+def test_the_practice_tasks_replay_to_their_scores(tasks, agent, correct, tmp_path, capsys):
     cut_off = (agent, tasks) == ("loop", "unseen")  # one recorded reply was
     assert main(["gaia", "run", tasks, "--agent", agent, "--out", str(tmp_path)]) == cut_off
     assert "replayed, 0 live" in capsys.readouterr().out
-    assert main(["report", str(tmp_path / "results.jsonl")]) == 0
-    assert ("of 10 trials" in capsys.readouterr().out) == cut_off
+    passed = [result.passed for result in results(tmp_path)]
+    assert (sum(passed), len(passed)) == (correct, 10)

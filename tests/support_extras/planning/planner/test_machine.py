@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from agent.model import Model, SetupError
-from agent.model.seam import SMOLLM2
+from agent.model.seam import DEFAULT_MODEL
 from support_extras.planning.planner.machine import Planner
 from support_extras.planning.planner.react import react
 from support_extras.planning.planner.reading import excerpt, nearest_clauses
@@ -235,22 +235,22 @@ def test_short_term_memory_is_the_last_20_records():
     assert "<0>" not in asked(run, 0) and "<1>" in asked(run, 0)
 
 
-@pytest.mark.parametrize("name", ["scripted", SMOLLM2])
+@pytest.mark.parametrize("name", ["scripted", DEFAULT_MODEL])
 def test_only_the_embedded_model_gets_examples(name):
     run = planner(fills("other"), says("Ann"), name=name)
     run.run()
-    assert ["examples" in request for request in run.requests] == [name == SMOLLM2] * 2
+    assert ["examples" in request for request in run.requests] == [name == DEFAULT_MODEL] * 2
 
 
 def test_a_long_text_is_cut_to_what_bears_on_the_question():
     text = "Filler here.\n" * 900 + "The keeper was Ann.\n" + "More filler.\n" * 900
-    short = excerpt(text, "Who was the keeper?", Model(SMOLLM2, None))
+    short = excerpt(text, "Who was the keeper?", Model(DEFAULT_MODEL, None))
     assert "keeper was Ann" in short and "shortened" in short and len(short) < 1600
 
 
 def test_the_embedded_model_must_reply_after_repeating_itself():
     again, requests = fills("search", query="mill"), []
-    model = scripted(again, again, says("Ann"), name=SMOLLM2, requests=requests)
+    model = scripted(again, again, says("Ann"), name=DEFAULT_MODEL, requests=requests)
     react(Question("Who?"), [searching()], model, Trace(8))
     assert [list(r["allowed"]) for r in requests] == [["reply", "search"]] * 2 + [["reply"]]
 
