@@ -1,5 +1,5 @@
-# The README's two commands on three systems. This workflow has never been run: it has only been
-# linted, with actionlint. The full check, which has been run on Linux alone, is .ci/run.
+# The README's two commands on three systems, and both ways to fork. This workflow has never been
+# run on GitHub. The full check, which has been run on Linux alone, is .ci/run.
 name: ci
 
 on: [push, pull_request, workflow_dispatch]
@@ -29,6 +29,17 @@ jobs:
       - name: Run the tests
         run: |
           python3 -m venv .venv && . .venv/bin/activate && pip install -e ".[test]" && pytest
+
+  forks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Try a clone without the extras, and a starter
+        run: .ci/forks
 
   powershell:
     runs-on: windows-latest # `py` chooses among the runner's Pythons, as it does on a laptop

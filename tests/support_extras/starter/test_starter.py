@@ -1,6 +1,5 @@
-"""`support-agent new`. .ci/run also installs one in an environment of its own."""
+"""`support-agent new`. .ci/forks also makes one from the wheel, and runs all of its tests."""
 
-import json
 import re
 import subprocess
 import sys
@@ -8,7 +7,11 @@ import sys
 import pytest
 
 from agent.__main__ import main
-from tests.helpers import ROOT, as_listed, call, calls, says
+from tests.helpers import ROOT
+from tests.support_extras.starter import check_installed
+
+FRONT = "tools", "guardrails", "agent", "eval"
+STAND_INS = {"agent/__main__.py", "eval/__main__.py", "agent/model/embedded.py"}
 
 
 @pytest.fixture(scope="module")
@@ -18,55 +21,74 @@ def project(tmp_path_factory):
     return folder
 
 
-def python(project, *words):
-    return subprocess.run([sys.executable, *words], cwd=project, capture_output=True, text=True)
+@pytest.fixture(scope="module")
+def written(project):
+    files = [file for file in project.rglob("*") if file.is_file()]
+    return {file.relative_to(project).as_posix(): file.read_text("utf-8") for file in files}
 
 
-def test_its_code_is_whole_files_of_ours(project):
-    copies = [file for file in project.glob("my_desk/*/**/*.py") if file.name != "__init__.py"]
-    assert project / "my_desk/agent/loop.py" in copies
-    for file in copies:
-        ours = ROOT / file.relative_to(project / "my_desk")
-        assert file.read_text("utf-8").replace("from my_desk.", "from ") == ours.read_text("utf-8")
-    assert "MIT" in (project / "LICENSE").read_text(encoding="utf-8")
+@pytest.fixture(autouse=True)
+def as_it_was_written(written):
+    """Reads the files before any test has run something among them."""
 
 
-def test_it_needs_nothing_of_ours_and_uses_every_file(project):
-    files = [file for file in project.glob("my_desk/**/*.py") if file.name != "__init__.py"]
-    source = "".join(file.read_text(encoding="utf-8") for file in files)
-    assert not re.findall(r"(?m)^ *(?:from|import) (?:agent|tools|guardrails|eval)\b", source)
-    assert "support_extras" not in source and "docs/" not in source
-    imported = " ".join(re.findall(r"from my_desk.*", source))
-    names = [file.stem for file in files]
-    ways_in = {"cli", "web"}
-    assert {name for name in names if not re.search(rf"\b{name}\b", imported)} == ways_in
-    assert len(set(names)) == len(names)
+def lines_with(pattern, written):
+    lines = [(path, line) for path, text in written.items() for line in text.splitlines()]
+    return [f"{path}: {line}" for path, line in lines if re.search(pattern, line)]
 
 
-def test_its_messages_name_only_flags_that_it_has(project):
-    source = "".join(f.read_text(encoding="utf-8") for f in project.glob("my_desk/**/*.py"))
-    source += (project / "README.md").read_text(encoding="utf-8")
-    flags = set(re.findall(r'(?:add|add_argument)\(\s*"(--[a-z-]+)"', source))
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", source)) == flags
+def ours(*folders):
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*.py")]
+    return {file.relative_to(ROOT).as_posix(): file.read_text("utf-8") for file in files}
 
 
-def test_its_tests_pass_with_no_key(project):
-    done = python(project, "-m", "pytest", "-q")
+def test_its_code_is_all_of_the_front_less_the_shop(written):
+    left_out = "tools/shop/", "agent/support/", "eval/built_in.py", "tools/mcp.py"
+    for path, text in ours(*FRONT).items():
+        if path.startswith(left_out):
+            assert f"my_desk/{path}" not in written
+        elif path not in STAND_INS:
+            copy = written[f"my_desk/{path}"]
+            assert copy.replace("from my_desk.", "from ") == text, "only the imports may change"
+    assert "MIT" in written["LICENSE"]
+
+
+def test_it_has_every_test_of_the_front_but_the_shops(written):
+    shops = "tests/tools/shop/", "tests/agent/support/", "tests/eval/shop/"
+    tests = ours(*(f"tests/{folder}" for folder in FRONT))
+    assert len(tests) > 10
+    for path, text in tests.items():
+        copy = written.get(path, "").replace("my_desk.", "")
+        assert copy == ("" if path.startswith(shops) else text), path
+
+
+def test_it_needs_nothing_of_ours(written):
+    imports = rf"\b(from|import) ({'|'.join(FRONT)})\b(\.\w| import|$)"
+    others = r"support_extras|tests\.shop|docs/|PACKAGE|\bCOMMAND\b(?!\")"
+    assert lines_with(f"{imports}|{others}", written) == []
+
+
+def test_nothing_in_it_speaks_of_refunds_the_shop_or_releases(written):
+    assert lines_with(r"(?i)refund|(?<![a-z])shop|releases?\b(?!\()|released", written) == []
+
+
+def test_its_readme_names_only_files_and_options_that_it_has(written):
+    readme = written["README.md"]
+    source = "".join(text for path, text in written.items() if path.startswith("my_desk/"))
+    for option in re.findall(r"(?<![\w-])--[a-z][a-z-]+", readme):
+        assert f'"{option}"' in source
+    paths = re.findall(r"`((?:my_desk|tests)/[\w./]*)`", readme)
+    assert paths and [p for p in paths if not any(path.startswith(p) for path in written)] == []
+
+
+def test_the_help_desks_tests_pass_with_no_key(project):
+    command = [sys.executable, "-m", "pytest", "-q", "tests/test_helpdesk.py", "tests/test_web.py"]
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 
-def test_it_answers_a_ticket_and_carries_out_an_approval(project, server):
-    def command(*words, status=0):
-        code = "import sys; from my_desk.cli import main; sys.exit(main())"
-        done = python(project, "-c", code, *words, "--json")
-        assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
-        return [json.loads(line) for line in done.stdout.splitlines()]
-
-    server.replies = [calls(call("reset_mfa", {})), says("It is waiting for approval.")]
-    [run] = command("run", "--model", "m", "--customer", "u_1", "--text", "New phone")
-    assert command("approvals") == as_listed(run, "u_1", "New phone") != []
-    assert command("approve", run["proposals"][0]["id"], "--by", "me")[0]["status"] == "done"
-    command("approve", run["proposals"][0]["id"], "--by", "me", status=1)
+def test_its_command_answers_approves_and_evaluates(project):
+    check_installed.main(project, sys.executable, "-m", "my_desk")
 
 
 @pytest.mark.parametrize(
