@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from agent.domain import Domain
 from agent.terminal import warn
-from tools.contracts import one_line
-from support_extras.inbox._fields import Skipped
+from support_extras.inbox.mail import Skipped
 from support_extras.inbox.tickets import read_tickets
+from tools.contracts import DOMAIN_ERRORS, one_line
 from tools.files import InputError, validate
 from tools.ticket import Ticket
 
@@ -43,8 +43,6 @@ class Inbox:
     def _knows(self, customer_id: str) -> bool:
         try:
             return not self.domain or self.domain.knows(customer_id)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:  # even sys.exit() in a domain spoils only this ticket
+        except DOMAIN_ERRORS as error:
             self.failure = f"knows raised {one_line(error)}"
             return True  # so that no other sender is tried, and none is called unknown

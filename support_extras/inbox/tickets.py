@@ -1,4 +1,4 @@
-"""Reading ticket files: one JSON ticket, a list of them, or one a line."""
+"""Reading ticket files: JSON here, and CSV and email by the readers beside this one."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from agent.terminal import warn
-from support_extras.inbox._fields import as_ticket, keeping_repeats, unwrap
-from support_extras.inbox.importers import read_csv, read_email
+from support_extras.inbox.fields import keeping_repeats, ticket_fields, unwrap
+from support_extras.inbox.mail import read_email
+from support_extras.inbox.spreadsheet import read_csv
 from tools.files import InputError, open_text, reading, validate
 from tools.ticket import Ticket
 
 MAX_BAD_IN_A_ROW = 10_000
 
-# Where in the file, and what stood there: a ticket's fields, or why they could not be read.
+# Where in the file, and what stood there: a ticket or its fields, or why they could not be read.
 Entries = Iterator[tuple[str, Any]]
 
 
@@ -22,11 +23,16 @@ def read_tickets(
 ) -> Iterator[Ticket | InputError]:
     """Every ticket in a file. Errors are yielded, not raised, so one bad entry loses no others."""
     count = last_good = 0
+    noted: set[str] = set()
     try:
         with reading(path):
             for count, (where, entry) in enumerate(_entries(path), 1):
                 try:
-                    yield _ticket(entry, where, knows)
+                    ticket, unread = _ticket(entry, where, knows)
+                    if new := unread - noted:  # one of them may hold the customer's words
+                        warn(f"note: {where}: not read: {', '.join(sorted(new))}.")
+                        noted |= new
+                    yield ticket
                     last_good = count
                 except InputError as error:
                     yield error
@@ -77,13 +83,18 @@ def _json_lines(path: Path) -> Entries:
                 yield f"{path}, line {number}", entry
 
 
-def _ticket(entry: Any, where: str, knows: Callable[[str], bool]) -> Ticket:
-    entry = unwrap(entry)
+def _ticket(entry: Any, where: str, knows: Callable[[str], bool]) -> tuple[Ticket, set[str]]:
+    entry, unread = unwrap(entry), set[str]()
     if isinstance(entry, InputError):
         raise type(entry)(f"{where}: {entry}")
-    if not isinstance(entry, dict):
+    if isinstance(entry, dict):
+        try:
+            fields, unread = ticket_fields(entry, where, knows)
+        except RecursionError:
+            raise InputError(f"{where}, body: nested too deeply.") from None
+        entry = validate(Ticket, fields, where)
+    if not isinstance(entry, Ticket):
         raise InputError(f'{where}: expected a ticket like {{"body": "…"}}, got {entry!r:.60}')
-    ticket = validate(Ticket, as_ticket(entry, where, knows), where)
-    if ticket.customer_id and not knows(ticket.customer_id):
-        warn(f"warning: {where}: {ticket.customer_id!r} is not a known customer.")
-    return ticket
+    if entry.customer_id and not knows(entry.customer_id):
+        warn(f"warning: {where}: {entry.customer_id!r} is not a known customer.")
+    return entry, unread

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from agent.__main__ import main
 from agent.domain import Domain, handle
 from guardrails.escalation import check_text
-from agent.__main__ import main
 from support_extras.inbox.tickets import read_tickets
 from tests.helpers import says, scripted
 
@@ -198,7 +198,8 @@ def test_text_outside_any_part_is_read(read):
         ("<p hidden>x</p><p>Hi<img hidden> there<!--[if mso]><b>x</b><![endif]-->", "Hi there"),
         ('<div style="font-size:0px"><span style="font-size:14px">Hi</span></div>', "Hi"),
         ("<p>It shows <title>, <style> and <!-- there", "It shows <title>, <style> and <!-- there"),
-        ('<div style="display:none">Never closed<div>Hi</div>', "Never closed\nHi"),
+        ("<p>See ?a=1&copy=2 and _this_ *one*</p>", "See ?a=1&copy=2 and _this_ *one*"),
+        (f"<table><tr><td>Hi<br>{escape(GMAIL)}<blockquote>Fraud?</blockquote></table>", "Hi"),
         ("<p>Size <M>, or <a lawyer> calls <a href=x>you</a>", "Size <M>, or <a lawyer> calls you"),
         ("<pre>socks\nshoes</pre>می\u200cخواهم", "socks\nshoes\nمی\u200cخواهم"),
         ("<div>a</div><div>b<br>c</div><table><tr><td>d<td>e</table>", "a\nb\nc\nd e"),
@@ -236,3 +237,9 @@ def test_mail_from_a_program_is_skipped_with_a_note(tmp_path, capsys, header, sk
     assert main(["guard", str(path)]) == 0
     printed = capsys.readouterr()
     assert (f"note: {path}: skipped" in printed.err, not printed.out) == (skipped, skipped)
+
+
+def test_reply_to_is_never_who_wrote(tmp_path):
+    (path := tmp_path / "t.eml").write_text("From: x@example.com\nReply-To: two@example.com\n\nHi")
+    [ticket] = read_tickets(path, knows=lambda customer: customer == "two@example.com")
+    assert ticket.customer_id == "x@example.com"

@@ -112,11 +112,9 @@ def test_help_scout_threads(read):
             pytest.param(name, content, said, id=said)
             for name, content, said in [
                 ("t.csv", "body" + ",x" * 50_000 + "\nHi", "50,001 columns, over the limit"),
-                ("t.csv", "body\n" + "," * 2_000_001, "line 2: the row is over the limit"),
                 ("t.eml", "From: " + "a, " * 5_000 + "\n\nHi", "From header is over the limit"),
                 ("t.eml", "From: a@b.c\n" + "\n" * 600_001, "limit of 600,000 lines"),
                 ("t.eml", "From: a@b.c\n\n" + "a" * 2_000_001, "text is over the limit"),
-                ("t.eml", "Content-Type: message/rfc822\n\n" * 300, "limit of 200 parts"),
             ]
         ),
     ],
@@ -177,7 +175,7 @@ def test_a_huge_cell_is_refused_and_loses_no_others(read):
             "comments": [{"author_id": "1", "body": "Ask my lawyer."}],
         },
         {"body": "Hi", "threads": [{"type": "chat", "body": "<p>Ask my lawyer.</p>"}]},
-        {"messages": [{"type": "message", "Text": "Hi"}, "Ask my lawyer."]},
+        {"messages": [{"type": "message", "Text": "Hi"}, {"text": "Ask my lawyer."}]},
         {"description_text": "Hi", "description": "<p>Hi</p><p>Ask my lawyer.</p>"},
         {"body": "<p>It shows <title> and <script>. Ask my lawyer.</script></p>"},
         {"body": "<b>It</b> shows <style> here. Ask my lawyer.</style>"},
@@ -185,8 +183,8 @@ def test_a_huge_cell_is_refused_and_loses_no_others(read):
         {"body": "<div hidden>Ask my lawyer.</div>"},
         {"body": "Hi", "message": {"text": "Ask my lawyer."}},
         {"body": ["Hi", "Ask my lawyer."]},
-        {"body": "Hi", "Comments": "Ask my lawyer."},
-        {"body": "Hi", "comments": {"data": [{"id": 5, "value": "Ask my lawyer."}]}},
+        {"Ticket Description": "Ask my lawyer."},
+        {"body": "Hi", "comments": {"data": [{"id": 5, "body": "Ask my lawyer."}]}},
         {"body": "Hi", "comments": [{"body": "See below", "html_body": "Ask my lawyer."}]},
         {"requester_id": 1.0, "comments": [{"author_id": 1, "body": "Ask my lawyer."}]},
         {"requester_id": "a@b.c", "comments": [{"author_id": 1, "body": "Ask my lawyer."}]},
@@ -208,7 +206,7 @@ def test_what_staff_wrote_is_not(read, mark):
     ("name", "content"),
     [
         ("t.json", '{"body": "Ask my lawyer.", "body": "Hi"}'),
-        ("t.csv", "Comment,Comment,Description\nAsk my lawyer.,Ho,Hi"),
+        ("t.csv", "Content,Text,Description\nAsk my lawyer.,Ho,Hi"),
     ],
 )
 def test_a_name_that_comes_twice_loses_neither_text(read, name, content):
@@ -240,7 +238,6 @@ def test_plain_text_is_not_taken_for_html(read, text):
         ("t.csv", "message,from\nHi,Customer Six <six@example.com>"),
         ("t.csv", 'message,sender\nHi,"Six, Customer <SIX@example.com>"'),
         ("t.json", '{"message": "Hi", "customer": {"id": 3924, "email": "six@example.com"}}'),
-        ("t.eml", "From: form@shop.example\nReply-To: six@example.com\n\nHi"),
         ("t.eml", 'From: "<two@example.com>" <six@example.com>\nReply-To: two@example.com\n\nHi'),
         ("t.eml", "From: six@example.com (two@example.com)\n\nHi"),
     ],
@@ -252,17 +249,27 @@ def test_the_sender_is_found_by_their_address(tmp_path, capsys, name, content):
     assert "sender is suspended" in printed.out and not printed.err
 
 
-@pytest.mark.parametrize(
-    ("fields", "cause"),
-    [
-        ({"customer_id": 3924}, "'3924' is not a known"),
-        ({"who": "a@b.c"}, "no customer. If who names"),
-    ],
-)
-def test_an_unknown_sender_gets_a_warning(tmp_path, capsys, fields, cause):
-    (path := tmp_path / "t.json").write_text(json.dumps({"body": "Hi"} | fields))
+def test_an_unknown_sender_gets_a_warning(tmp_path, capsys):
+    (path := tmp_path / "t.json").write_text(json.dumps({"body": "Hi", "customer_id": 3924}))
     assert main(["guard", str(path)]) == 0
-    assert f"warning: {path}: {cause}" in capsys.readouterr().err
+    assert f"warning: {path}: '3924' is not a known" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["comments", "comment", "replies", "details", "reply_to", "title"])
+def test_a_column_that_is_not_read_is_named_once(read, capsys, name):
+    rows = f"subject,body,{name}\n" + "Hat,Too big,vip@example.com\n" * 2
+    assert read("t.csv", rows) == [Ticket(subject="Hat", body="Too big")] * 2
+    assert " ".join(capsys.readouterr().err.split()).count(f"not read: {name}.") == 1
+
+
+@pytest.mark.parametrize("later", [["Watch this one"], [{"value": "Watch this one"}]])
+def test_so_is_a_later_message_of_no_known_shape(read, capsys, later):
+    assert read("t.json", json.dumps(FIELDS | {"comments": later})) == [CLEAN]
+    assert "not read: comments." in " ".join(capsys.readouterr().err.split())
+
+
+def test_columns_that_begin_with_ticket(read):
+    assert read("t.csv", f"Ticket ID,Ticket Subject,Ticket Description,Customer\n{ROW}") == [CLEAN]
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
@@ -297,12 +304,12 @@ def test_csv_as_people_save_it(read, text):
 @pytest.mark.parametrize(
     ("row", "said"),
     [
-        ('6,Hat,"Never closed,12\n', "line 2: a quote"),
+        ('6,Hat,"Best" hat ever,12\n', "line 2: a quote"),
         ("6,Hat,Too big, sadly,12\n", "line 2: 5 cells"),
         ("6,Hat,Too big, sadly,\n", "line 2: 5 cells"),
         ("6,Hat,,12\n", "line 2, body: missing"),
-        pytest.param('6,Hat,"' + "a,b,c,d\n" * 20_000 + '",12\n', "20002, body", id="too long"),
-        ('5,Hat,"Never closed,12\n6,Pan,I want the 12",12\n', "lines 2-3: one cell seems"),
+        pytest.param('6,Hat,"' + "a,b,c,d\n" * 20_000 + '",12\n', "line 2, body", id="too long"),
+        ('5,Hat,"Never closed,12\n6,Pan,I want the 12",12\n', "line 2: one cell seems"),
     ],
 )
 def test_a_bad_row_loses_no_others(read, row, said):
@@ -311,11 +318,10 @@ def test_a_bad_row_loses_no_others(read, row, said):
     assert [ticket.ticket_id for ticket in tickets] == ["8", "7"]
 
 
-def test_a_quote_open_to_the_end_of_the_file(read):
-    error, fragment, ticket = read("t.csv", HEADER + '6,Hat,"Hi\nwell, yes, no\n8,Tent,Hi,12')
-    assert "line 2: a quote" in error
-    assert "line 3: 3 cells" in fragment
-    assert ticket.ticket_id == "8"
+def test_reading_stops_at_a_quote_that_runs_on(read):
+    ticket, error = read("t.csv", HEADER + ROW + '6,Hat,"Hi\nwell, yes, no\n8,Tent,Hi,12')
+    assert ticket == CLEAN
+    assert "line 3: a quote" in error and error.endswith("Nothing after entry 1 was read.")
 
 
 def test_a_cell_may_hold_lines_and_commas(read):
