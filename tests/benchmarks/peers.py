@@ -27,8 +27,8 @@ def sdk(setup, tickets):
             if not message.tool_calls:
                 break
             for call in message.tool_calls:
-                text = setup["says"][call.function.name]
-                text = text.format(**json.loads(call.function.arguments))
+                order = json.loads(call.function.arguments)["order_id"]
+                text = setup["says"][call.function.name].replace("ord_0", order)
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
 
 
@@ -39,7 +39,7 @@ def agno(setup, tickets):
 
     def tool(schema):
         def run(**arguments):
-            return setup["says"][schema["name"]].format(**arguments)
+            return setup["says"][schema["name"]].replace("ord_0", arguments["order_id"])
 
         # Given the schemas ready-made, agno does not have to work them out on each run.
         return Function(**schema, entrypoint=run, skip_entrypoint_processing=True)

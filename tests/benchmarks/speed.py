@@ -1,7 +1,10 @@
 """The harness's own cost, beside its peers: python -m tests.benchmarks.speed [--agno PYTHON]
 
 Every contestant is a process of its own, and talks to a scripted server on this machine. The
-clock is the server's, so all are timed alike. Linux only. docs/speed.md has the figures.
+clock is the server's, so all are timed alike. Linux only. docs/measurements.md has the figures.
+
+A reply that quotes a tool needs no second look, so in `peers` all send the same four requests.
+In `second_look` the reply is in the model's own words, and we alone send a fifth.
 """
 
 import argparse
@@ -18,28 +21,24 @@ from statistics import median
 from time import perf_counter, sleep
 from typing import NamedTuple
 
+from agent.domain import handle
 from agent.support.domain import shop_domain
-from tests.helpers import ROOT, call, calls, says
-from tests.shop import GOOD_REPLY, TICKET
+from guardrails.claims import sentences
+from tests.helpers import ROOT, call, calls, says, scripted
 from tools.ledger import Ledger
+from tools.ticket import Ticket
 
 REFUND, STATUS, THREAT = "Please refund the shoes.", "Where is it?", "My lawyer will write."
-SAYS = {
-    "order_lookup": "Order {order_id} was delivered on March 11, 2026. The shoes cost $74.00.",
-    "refund_eligibility": "The shoes can be refunded because it is within the 30-day refund "
-    "window.",
-    "issue_refund": "A refund of $74.00 for the shoes is now waiting for approval by our team.",
-}
-ITEMS = {"order_id": "ORDER", "items": ["shoes"]}
-LOOKUP = calls(call("order_lookup", {"order_id": "ORDER"}, "c1"))
-SCRIPTS = {
+OWN_WORDS = "I have asked for your $74.00 back, and it is waiting for approval."
+ITEMS = {"order_id": "ord_0", "items": ["shoes"]}  # the server puts each ticket's order in
+LOOKUP = calls(call("order_lookup", {"order_id": "ord_0"}, "c1"))
+CALLS = {
     REFUND: [
         LOOKUP,
         calls(call("refund_eligibility", ITEMS, "c2")),
         calls(call("issue_refund", ITEMS, "c3")),
-        says(GOOD_REPLY),
     ],
-    STATUS: [LOOKUP, says("Your order was delivered on March 11.")],
+    STATUS: [LOOKUP],
 }
 USAGE = {"usage": {"prompt_tokens": 500, "completion_tokens": 20, "total_tokens": 520}}
 
@@ -53,10 +52,12 @@ class Handler(StreamRequestHandler):
         while head := b"".join(iter(lambda: self.rfile.readline().strip(), b"")):
             body = self.rfile.read(int(re.search(rb"(?i)content-length: (\d+)", head)[1])).decode()
             self.server.times.append(perf_counter())
-            self.server.last = body
-            script = SCRIPTS[REFUND if REFUND in body else STATUS]
-            reply = json.dumps(script[body.count('"tool_call_id"')] | USAGE)
-            reply = reply.replace("ORDER", re.search(r"ord_\d+", body)[0])
+            step = says("yes")  # to a second look, which has no tools
+            if '"tools"' in body:
+                self.server.last = body
+                script = self.server.scripts[REFUND if REFUND in body else STATUS]
+                step = script[body.count('"tool_call_id"')]
+            reply = json.dumps(step | USAGE).replace("ord_0", re.search(r"ord_\d+", body)[0])
             if self.server.delay:
                 sleep(self.server.delay)
             head = f"Content-Type: application/json\r\nContent-Length: {len(reply)}"
@@ -86,14 +87,22 @@ class Bench:
             "AGNO_TELEMETRY": "false",
         }
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
-        domain = shop_domain()
-        tools = [tool.schema() for tool in domain.tools(TICKET, Ledger())]
-        self.write("setup.json", {"prompt": domain.prompt, "tools": tools, "says": SAYS})
+        self.prepare([], orders=1)
+        self.rehearse()
+
+    def rehearse(self):
+        """One refund on the shop's own tools. The peers' tools then repeat what those said."""
+        domain = shop_domain(file=self.folder / "shop.json")
+        ticket = Ticket(body=REFUND, customer_id="c0", order_id="ord_0")
+        run = handle(domain, scripted(*CALLS[REFUND], says(OWN_WORDS)), ticket, Ledger())
+        self.results = {call.name: call.observation for call in run.calls}
+        tools = [tool.schema() for tool in domain.tools(ticket, Ledger())]
+        self.write("setup.json", {"prompt": domain.prompt, "tools": tools, "says": self.results})
 
     def write(self, name, *rows):
         (self.folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
 
-    def prepare(self, bodies, orders):
+    def prepare(self, bodies, orders, own_words=False):
         """Each refund is of an order of its own, so each is a real write to the ledger."""
         order = {"status": "delivered", "delivery_date": "2026-03-11"}
         order["items"] = [{"name": "shoes", "price_cents": 7400}]
@@ -106,7 +115,7 @@ class Bench:
             rows.append({"ticket_id": n, "body": body, **ids[refunds % orders]})
             refunds += body == REFUND
         self.write("in.jsonl", *rows)
-        self.bodies = bodies
+        self.bodies, self.own_words = bodies, own_words
 
     def time(self, *command, source=ROOT):
         self.server.times = []
@@ -122,6 +131,11 @@ class Bench:
         return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, requests)
 
     def run(self, name, jobs=1):
+        quoted = {REFUND: self.results["issue_refund"], STATUS: self.results["order_lookup"]}
+        self.server.scripts = scripts = {
+            body: [*steps, says(OWN_WORDS if self.own_words else sentences(quoted[body])[0])]
+            for body, steps in CALLS.items()
+        }
         if name in self.peers:
             script = Path(__file__).with_name("peers.py")
             timing = self.time(self.peers[name], script, name, "setup.json", "in.jsonl")
@@ -132,7 +146,9 @@ class Bench:
             timing = self.time(sys.executable, *words.split(), "--state", state, source=source)
             proposed = (self.folder / "out").read_text().count('"refund_proposed"')
             assert proposed == self.bodies.count(REFUND)
-        assert len(timing.requests) == sum(len(SCRIPTS.get(body, [])) for body in self.bodies)
+        steps = sum(len(scripts.get(body, [])) for body in self.bodies)
+        looks = len(self.bodies) if self.own_words and name == "ours" else 0
+        assert len(timing.requests) == steps + looks
         return timing
 
     def side_by_side(self):
@@ -144,8 +160,8 @@ class Bench:
                 timings[name].append(self.run(name))
                 last[name] = json.loads(self.server.last)
         assert last["ours"] == last["sdk"], "the bare SDK must send the same requests"
-        results = {request["messages"][-1]["content"] for request in last.values()}
-        assert results == {SAYS["issue_refund"]}, results
+        results = {last[name]["messages"][-1]["content"] for name in ["ours", *self.peers]}
+        assert len(results) == 1, results
         return timings
 
 
@@ -158,19 +174,30 @@ def row(what, timings, measure):
         print(f"  {name:22}{median(values):8.2f}  {ratio:.2f}x  ({spread})", flush=True)
 
 
+def ms_a_request(timing):
+    timed = timing.requests[len(timing.requests) // 20 :]  # the first tickets warm up
+    return (timed[-1] - timed[0]) / (len(timed) - 1) * 1000
+
+
 def peers(bench):
     bench.prepare([REFUND] * 100, orders=100)
-
-    def each(timing):  # the first five tickets warm up
-        return (timing.requests[-1] - timing.requests[20]) / (len(timing.requests) - 21) * 1000
-
     timings = bench.side_by_side()
-    row("ms a step", timings, each)
+    row("ms a step", timings, ms_a_request)
     row("seconds to the first request", timings, lambda timing: timing.requests[0])
     row("CPU seconds in all", timings, lambda timing: timing.cpu_seconds)
     row("peak MB", timings, lambda timing: timing.megabytes)
+
+
+def second_look(bench):
+    bench.prepare([REFUND] * 100, orders=100, own_words=True)
+    timings = bench.side_by_side()
+    row("with a second look, ms a request", timings, ms_a_request)
+    row("and ms a ticket", timings, lambda t: ms_a_request(t) * len(t.requests) / 100)
+
+
+def light(bench):
     bench.prepare([REFUND], orders=1)
-    light = {"sdk": [timing.requests[0] for timing in timings["sdk"]]}
+    seconds = {"sdk": [bench.run("sdk").requests[0] for _ in range(bench.rounds)]}
     for words in (
         "agent --help",
         "agent guard in.jsonl",
@@ -179,8 +206,8 @@ def peers(bench):
     ):
         script, *rest = words.split()
         command = [Path(sys.executable).with_name(f"support-{script}"), *rest]
-        light[" ".join(rest)] = [bench.time(*command).seconds for _ in range(bench.rounds)]
-    row("seconds for a whole light command, against the SDK's first request", light, float)
+        seconds[" ".join(rest)] = [bench.time(*command).seconds for _ in range(bench.rounds)]
+    row("seconds for a whole light command, against the SDK's first request", seconds, float)
 
 
 def jobs(bench):
@@ -202,7 +229,7 @@ def scale(bench):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, jobs, scale)}
+    parts = {part.__name__: part for part in (peers, second_look, light, jobs, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agno", metavar="PYTHON", help="an interpreter that has agno and openai")
     parser.add_argument("--earlier", type=Path, metavar="DIR", help="another commit's checkout")
