@@ -52,6 +52,7 @@ class Domain:
     _: KW_ONLY
     claim_check: Callable[[str, Gate], str | None] | None = None  # replaces claims.py
     account_of: Callable[[str], str] = lambda customer_id: customer_id  # if one has several ids
+    confirms: bool = False  # the embedded model must ask before it acts on what it had to guess
     hand_over_reply: str = "Thank you for writing. A member of our team will take it from here."
     case_checks: Mapping[str, type[Any]] = field(default_factory=dict)  # see eval/cases.py
 
@@ -110,7 +111,10 @@ def answer(domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch) -> 
             return gate.hand_over(reason)
 
     schemas = [tool.schema() for tool in gate.tools]
-    roles = {t.name: "ends_run" if t.ends_run else "needs_approval" for t in gate.tools if t.writes}
+    change = "needs_confirmation" if domain.confirms else "needs_approval"
+    roles = {
+        tool.name: "ends_run" if tool.ends_run else change for tool in gate.tools if tool.writes
+    }
 
     def ask(**request: Any) -> Any:
         run.steps = (run.steps or 0) + 1

@@ -68,7 +68,7 @@ def sentences(result: str, arguments: str = "") -> list[str]:
     Our notes to the model are left out, and so is whatever the tool only echoes from `arguments`.
     """
     text = result.partition(NOTE)[0]
-    parts = re.split(r"(?<=[.!?])\s+(?![a-z])|(?<=[。！？])|\n", text)
+    parts = re.split(r"(?<=[.!?])\s+(?![a-z\s])|(?<=[。！？])|\n", text)
     tidy = [" ".join(part.split()) for part in parts]
     return [s for s in tidy if s and (" " not in s or s.rstrip(".!?") not in arguments)]
 

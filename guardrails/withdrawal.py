@@ -32,5 +32,6 @@ def withdrawal_tools(gate: Gate) -> list[Tool]:
             raise ToolError(f"It is too late to withdraw {request}: it was already {decided}.")
         return str(proposal.message)
 
-    about = "Take back the customer's request that is still waiting for approval."
+    named = "; ".join(f"number {n}, " * (len(waiting) > 1) + asked[n].in_words() for n in waiting)
+    about = f"Take back a request that waits for approval: {named}."
     return [Tool(WITHDRAW, about, _Which, str, withdraw, withdraws=True)]

@@ -82,15 +82,15 @@ class Model:
             return ChatCompletion.model_validate(_ENVELOPE | reply | {"choices": choices})
         return ChatCompletion.construct(**reply)
 
-    def ask(self, instructions: str, text: str, hints: Json | None = None) -> str:
+    def ask(self, instructions: str, text: str) -> str:
         """One question, with no tools."""
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
-        content = self(messages=messages, hints=hints).choices[0].message.content
+        content = self(messages=messages).choices[0].message.content
         return text_of({"content": content})
 
     def yes_or_no(self, instructions: str, question: str) -> bool:
         """Anything but a bare yes is a no."""
-        verdict = self.ask(instructions, question, {"choices": ["yes", "no"]})
+        verdict = self.ask(instructions, question)
         return verdict.strip(' \n.!*"').lower() == "yes"
 
     def sampled(self, seed: int) -> "Model":

@@ -44,6 +44,7 @@ def shop_domain(shop: Shop | None = None, file: Path | None = None, chat: bool =
         guard=lambda ticket: guard(ticket, records),
         knows=lambda customer_id: records.customer(customer_id) is not None,
         examples=_EXAMPLES + _CHAT_EXAMPLES if chat else _EXAMPLES,
+        confirms=chat,
         account_of=account_of,
         case_checks={"refund": RefundCheck},
     )

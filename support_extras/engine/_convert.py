@@ -18,6 +18,7 @@ _PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "llama-bpe"}
 def convert(folder: Path, target: Path, quantisation: str = "Q8_0") -> None:
     """For SmolLM2 and SmolLM3, which are both shaped like Llama."""
     config = json.loads((folder / "config.json").read_bytes())
+    _check_shards(folder)
     writer = gguf.GGUFWriter(target, config["model_type"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -33,6 +34,14 @@ def convert(folder: Path, target: Path, quantisation: str = "Q8_0") -> None:
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def _check_shards(folder: Path) -> None:
+    """A download that broke off can leave a snapshot with only some of its files."""
+    found = sorted(folder.glob("model*.safetensors"))
+    total = found[0].stem.partition("-of-")[2] if found else ""  # model-00001-of-00002
+    if len(found) != int(total or 1):
+        raise OSError(f"{len(found)} of its {int(total or 1)} files of weights were downloaded.")
 
 
 def _add_tokenizer(writer: Any, folder: Path, config: dict[str, Any]) -> None:

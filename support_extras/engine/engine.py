@@ -10,11 +10,12 @@ from contextlib import closing
 from functools import cache
 from hashlib import sha256
 from http.client import HTTPConnection, HTTPException
+from itertools import accumulate
 from pathlib import Path
 
 from agent.model.seam import EMBEDDED_MODELS, Json, ModelError, SetupError, TooLong
 from agent.model.wire import clean_reply
-from support_extras.engine import transcript
+from support_extras.engine import judge, transcript
 from support_extras.engine.download import cache_folder, model_file
 from support_extras.engine.grammar import endings, grammar_for
 from support_extras.engine.rules import with_rules
@@ -25,6 +26,7 @@ os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 import xllamacpp  # noqa: E402
 
 CONTEXT_TOKENS = 8192
+_SAVED_PROMPTS = 24  # about 150 MB each
 _NOT_SETTINGS = ("model", "messages", "tools", "examples", "typed", "roles", "allowed", "thoughts")
 _one_at_a_time = threading.Lock()
 
@@ -36,27 +38,35 @@ def complete(request: Json, threads: int | None = None) -> Json:
     filled_in = endings(request)
     if "" in filled_in:  # only one step is allowed, so the model could write nothing else
         unused = {"prompt_tokens": 0, "completion_tokens": 0}
-        return _as_chat(filled_in[""], {"usage": unused}, request)
+        return _as_chat(transcript.parse(filled_in[""], request), {"usage": unused}, request)
     with _one_at_a_time:
         engine = _start(request["model"], threads)
+        if judge.is_asked(request):
+            *fixed, rest = judge.parts(request)
+            # A short prompt is quicker to read than to keep.
+            engine.prime(fixed if len(fixed[-1]) > 200 else fixed[:1])
+            asked = {"prompt": "".join([*fixed, rest]), "grammar": judge.GRAMMAR, "temperature": 0}
+            reply = engine.post("/v1/completions", asked)
+            return _as_chat(judge.verdict(reply["choices"][0]["text"]), reply, request)
         if not request.get("tools"):  # plain chat: the model's own template will do
             reply = engine.post(
                 "/v1/chat/completions", settings | {"messages": request["messages"]}
             )
             return clean_reply(reply, request)
-        engine.prime(transcript.fixed_prompt(request))
+        engine.prime(transcript.fixed_parts(request))
         prompt, grammar = transcript.render(request), grammar_for(request)
         reply = engine.post("/v1/completions", settings | {"prompt": prompt, "grammar": grammar})
     [choice] = reply["choices"]
     if choice["finish_reason"] != "length":
-        return _as_chat(filled_in.get(choice["text"], choice["text"]), reply, request)
+        text = filled_in.get(choice["text"], choice["text"])
+        return _as_chat(transcript.parse(text, request), reply, request)
     if reply["usage"]["total_tokens"] >= CONTEXT_TOKENS:
         raise TooLong("The conversation filled the embedded model's context.")
     return clean_reply(reply, request)
 
 
-def _as_chat(text: str, reply: Json, request: Json) -> Json:
-    choice = {"finish_reason": "stop", "message": transcript.parse(text, request)}
+def _as_chat(message: Json, reply: Json, request: Json) -> Json:
+    choice = {"finish_reason": "stop", "message": message}
     return clean_reply(reply | {"choices": [choice]}, request)
 
 
@@ -106,25 +116,37 @@ class Engine:
             raise (TooLong if too_long else ModelError)(f"Embedded model: {cause}")
         return reply
 
-    def prime(self, prompt: str) -> None:
-        """Reading the fixed prompt can take a minute, so what that leaves is kept on disk."""
-        if prompt == self._primed:
+    def prime(self, parts: list[str]) -> None:
+        """Reading fixed text can take a minute, so what each part leaves is kept on disk."""
+        prompts = list(accumulate(parts))
+        if prompts[-1] == self._primed:
             return
-        source = f"{xllamacpp.__version__} {self._path} {self._path.stat().st_mtime} {prompt}"
-        saved = cache_folder() / f"{sha256(source.encode()).hexdigest()[:16]}.prompt"
-        try:
-            self.post("/slots/0?action=restore", {"filename": saved.name})
-            saved.touch()
-        except ModelError:
+        unread = []
+        while prompts and not self._restore(prompts[-1]):
+            unread.insert(0, prompts.pop())
+        if unread:
             print(
-                "The model is reading its instructions (once; a minute or more).", file=sys.stderr
+                "The model is reading its instructions (once; up to two minutes).", file=sys.stderr
             )
+        for prompt in unread:
             self.post("/v1/completions", {"prompt": prompt, "max_tokens": 1})
-            self.post("/slots/0?action=save", {"filename": saved.name})
+            self.post("/slots/0?action=save", {"filename": self._saved(prompt).name})
             by_age = sorted(cache_folder().glob("*.prompt"), key=os.path.getmtime)
-            for old in by_age[:-8]:  # up to about 400 MB each
+            for old in by_age[:-_SAVED_PROMPTS]:
                 old.unlink(missing_ok=True)
-        self._primed = prompt
+        self._primed = "".join(parts)
+
+    def _restore(self, prompt: str) -> bool:
+        try:
+            self.post("/slots/0?action=restore", {"filename": self._saved(prompt).name})
+        except ModelError:
+            return False
+        self._saved(prompt).touch()
+        return True
+
+    def _saved(self, prompt: str) -> Path:
+        source = f"{xllamacpp.__version__} {self._path} {self._path.stat().st_mtime} {prompt}"
+        return cache_folder() / f"{sha256(source.encode()).hexdigest()[:16]}.prompt"
 
 
 @cache

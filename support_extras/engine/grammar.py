@@ -11,10 +11,11 @@ from typing import Any
 from agent.model.seam import Json
 
 REPLY = "reply"
-QUESTION = {"pattern": r"\?$"}  # the schema of a reply that has to ask something
 WHOLE = {"pattern": "[^:]$"}  # a reply is one line, so it may not end by announcing a list
 NO_THOUGHT = ""  # among a request's `thoughts`
 
+# One sentence that can do little but ask.
+_QUESTION = r'("Which " | "What " | "Do you " | "Could you ") [^\n.?!]{1,160} "?"'
 _BASICS = r"""
 thought ::= [^\n]{1,240}
 text ::= [^\n ] [^\n]*
@@ -70,8 +71,9 @@ def _after(thought: str, allowed: Json) -> str:
 
 def _only_text(schema: Json) -> str | None:
     """A reply or a call's arguments, if the schema allows just one."""
-    if len(schema.get("sentences", [])) == 1:
-        return " ".join(schema["sentences"][0].split())
+    may, must = schema.get("sentences", []), schema.get("then", [])
+    if not schema.get("question") and ((must and not may) or (len(may) == 1 and not must)):
+        return " ".join(" ".join(must or may).split())
     fields = schema.get("properties")
     if fields is None or any(len(field.get("enum", [])) != 1 for field in fields.values()):
         return None
@@ -89,13 +91,16 @@ def _step(name: str, schema: Json) -> str:
 
 
 def _reply(schema: Json) -> str:
-    """Any text, a question or, where the schema lists sentences, some of those."""
-    if schema == QUESTION:
-        return 'text "?"'
+    """Any text. Or some of `sentences` and all of `then`, or in their place a `question`."""
     if schema == WHOLE:
         return "text [^\\n: ]"
-    sentences = [_literal(" ".join(text.split())) for text in schema.get("sentences", [])]
-    return _some(sentences, " ") if sentences else "text"
+    may = [_literal(" ".join(text.split())) for text in schema.get("sentences", [])]
+    choices = [_QUESTION] if schema.get("question") else []
+    if must := schema.get("then"):
+        choices.append(" ".join([*(f'({part} " ")?' for part in may), _literal(" ".join(must))]))
+    elif may:
+        choices.append(_some(may, " "))
+    return _either(choices) if len(choices) > 1 else "".join(choices) or "text"
 
 
 def inlined(schema: Json) -> Json:

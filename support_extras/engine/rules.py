@@ -1,214 +1,256 @@
 """A few rules that help a small model in any domain. Each strikes out steps that make no sense.
 
-The model still picks every call and writes every reply, from what is left.
+The model still picks every step from what is left. `arguments.py` narrows each call's arguments.
 
 1. Its first thought names the kind of message, and it is held to that. Only a request allows a
-   tool that needs approval, and only the one that the thought named. Small talk allows no tool.
-2. An id must come from this conversation. Otherwise it copies one from the examples.
-3. It cannot make the same call twice in a turn, nor search again where it found no answer.
-4. After a lookup, it says whether that answers the question, or whether the request can go on.
-   It cannot reply from what does not answer, or go on with what cannot be done.
-5. It looks at a thing before it changes it, and does not list all when the ticket names one.
-6. Given no id, it says what the customer named. If no tool has mentioned that, it cannot act.
+   change, and only the one that the thought named. Small talk allows no tool.
+2. While a request waits for approval, it first says whether the customer is taking that back.
+3. After a lookup it says whether that answers the question, or whether the request can go on.
+4. It looks at a thing before it changes it. Given no id, it says what the customer named, and
+   cannot act on what no tool has mentioned. Where the domain wants that, it asks first.
+5. Once a tool has answered, it replies in that tool's own sentences, or asks one question. So it
+   cannot say what no tool said. It must tell of every change, and a list answers no request.
 """
 
 import json
 import re
-from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 
 from agent.model.seam import Json, text_of
-from guardrails.claims import NOT_SENT
-from support_extras.engine.grammar import NO_THOUGHT, QUESTION, REPLY, WHOLE
+from guardrails.claims import NOT_SENT, UPDATE, sentences
+from guardrails.withdrawal import WITHDRAW
+from support_extras.engine.arguments import (
+    callable_now,
+    calls_in,
+    could_be_an_id,
+    id_names,
+    within,
+    words_of,
+)
+from support_extras.engine.grammar import NO_THOUGHT, REPLY, WHOLE
 
 # Thoughts of one family share a first word. The model picks word by word, and would otherwise
 # take "Wants a person." for anyone who wants anything.
 ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "Asks about our business.", "Wants {}."
 PERSON, OTHER = "Wants a person.", "Wants something else."
 GREETING, THANKS, UNCLEAR = "Greeting.", "Thanks.", "Unclear."
+TAKES_BACK, KEEPS = "Still wants it: no.", "Still wants it: yes. "
 ANSWERED, UNANSWERED = "Answered.", "Not answered."
-NAMED, GO_ON, CANNOT = "Named: {}.", "Go on.", "Cannot be done."
+NAMED, GO_ON, CANNOT, ONLY_ASKED = "Named: {}.", "Go on.", "Cannot be done.", "Only asked."
 
-_MAX_IDS = 200
-_MAX_WORDS = 60
-_WORD = r"[$#]?\w+(?:[-./@]\w+)*"  # ord_1004, A-7, #42, $12.50, jo@example.com
-_NO_ID = r"\$.*|\d+\.\d+|\d\d?|(19|20)\d\d|\d+-day|\D*"  # prices, days, years, plain words
+_ASK: Json = {REPLY: {"question": True}}
+_WRITE: Json = {REPLY: WHOLE}
+_DATA = r"\s*(\{|\[\s*[\[\]{\"'\d]|\w+=)"  # JSON, or a pydantic model with no __str__
+_MAX_WORDS, _MAX_SENTENCES = 60, 30
 
 
 def with_rules(request: Json) -> Json:
     """The request, with what may come next. One that says so itself gets no rules."""
-    if "roles" not in request or not request.get("tools"):
+    if "roles" not in request or not request.get("tools") or request.get("allowed"):
         return request
-    if request.get("thoughts") or request.get("allowed"):
-        return {key: request[key] for key in request if key != "roles"} | {"typed": True}
-    return request | {"thoughts": _thoughts(request)}
+    return request | {"thoughts": _Turn(request).thoughts()}
 
 
-def _thoughts(request: Json) -> Json:
-    """For each thought that may come next, the calls and the reply that may follow it."""
-    turn, roles = _this_turn(request["messages"]), request["roles"]
-    tools = _callable(request, turn)
-    hand_over = {name: tools[name] for name in tools if roles.get(name) == "ends_run"}
-    reads = {name: tools[name] for name in tools if name not in roles}
-    reply: Json = {REPLY: WHOLE}
-    ask: Json = {REPLY: QUESTION}
+@dataclass
+class _Turn:
+    request: Json
 
-    # For each kind of request, the one change that it allows. Where no tool is known to need
-    # approval, any may be a change, and none is held back.
-    names = [tool["function"]["name"] for tool in request["tools"]]
-    gated = [name for name in names if roles.get(name) == "needs_approval"]
-    requests = {
-        REQUEST.format(name): {name: tools[name]}
-        if name in tools and not (gated and _unchecked(tools[name], reads, request["messages"]))
-        else {}
-        for name in gated or [name for name in names if name not in roles]
-    }
+    def thoughts(self) -> Json:
+        """For each thought that may come next, the calls and the reply that may follow it."""
+        if not self.steps:
+            kinds = self._kinds_of_message()
+            if WITHDRAW not in self.tools:
+                return kinds
+            kept = {KEEPS + kind: steps for kind, steps in kinds.items()}
+            return kept | {TAKES_BACK: {WITHDRAW: self.tools[WITHDRAW]}}
 
-    if not turn:
-        # Until a tool has said something, there is nothing true to tell them.
-        knows_something = any(message["role"] == "tool" for message in request["messages"])
-        answer = reply if knows_something or not reads else {}
-        if text_of(request["messages"][-1]).startswith("[order ") and "order_id" in _id_names(
-            reads
-        ):
-            reads = {name: reads[name] for name in reads if reads[name]["properties"]}
+        kind = str(self.steps[0].get("reasoning_content")).removeprefix(KEEPS)
+        if not self.results:
+            return {NO_THOUGHT: self.hand_over | _WRITE}  # it wrote something that was not sent
+        if self.steps[-1]["role"] != "tool":  # the same, and that is no reason for another change
+            return {NO_THOUGHT: self.hand_over | self._tell() or _ASK}
+        if self.results[-1][1].endswith("?"):  # the tool has a question for the customer
+            return {NO_THOUGHT: self._tell(whole=True) or _ASK}
+        if kind == TAKES_BACK:
+            return {NO_THOUGHT: self.reads | self._tell() or _ASK}
+        if kind in self.changes:
+            return self._towards(self.changes[kind])
+        unanswered = {UNANSWERED: self._untried() | (self.hand_over or _ASK)}
+        return ({ANSWERED: tell} if (tell := self._tell()) else {}) | unanswered
+
+    def _kinds_of_message(self) -> Json:
+        reads, hand_over = self.reads, self.hand_over
+        if text_of(self.messages[-1]).startswith("[order ") and "order_id" in id_names(reads):
+            reads = {name: schema for name, schema in reads.items() if schema["properties"]}
+        # With no tool to ask, the prompt is all that it knows. Otherwise it has to look, since
+        # what a tool said in an earlier turn may no longer be so.
+        answer = {REPLY: {"sentences": self._news(), "question": True}} if reads else _WRITE
         return {
-            ACCOUNT: reads | hand_over | (answer or ask),
-            GENERAL: reads | hand_over | answer,
-            **{kind: change | reads | hand_over | ask for kind, change in requests.items()},
-            OTHER: reads | hand_over or reply,
-            PERSON: hand_over or reads | reply,
-            GREETING: reply,
-            THANKS: reply,
-            UNCLEAR: ask,
+            ACCOUNT: reads | hand_over | answer,
+            GENERAL: reads | hand_over | ({} if reads else _WRITE),
+            **{k: self._ready(tool) | reads | hand_over | _ASK for k, tool in self.changes.items()},
+            OTHER: reads | hand_over or _WRITE,
+            PERSON: hand_over or reads | _WRITE,
+            GREETING: _WRITE,
+            THANKS: _WRITE,
+            UNCLEAR: _ASK,
         }
 
-    kind = str(turn[0].get("reasoning_content"))
-    just_looked = turn[-1]["role"] == "tool"  # or else its reply was not sent
-    if kind in (ACCOUNT, GENERAL, OTHER) and just_looked:
-        return {ANSWERED: reply, UNANSWERED: _untried(reads, turn) | (hand_over or reply)}
-    if kind in (GREETING, THANKS, UNCLEAR):
-        return {NO_THOUGHT: hand_over | reply}
-    steps = requests.get(kind, {}) | reads | hand_over | reply
-    wanted = {name: tools[name] for name in tools if kind == REQUEST.format(name)}
-    if not (just_looked and wanted and _calls(turn)[-1]["name"] not in roles):
-        return {NO_THOUGHT: steps}
-    words = _words([request["messages"][-len(turn) - 1]], "user")
-    if len(turn) == 2 and _id_names(wanted) and all(re.fullmatch(_NO_ID, word) for word in words):
-        lists = {name: reads[name] for name in reads if not reads[name]["properties"]}
-        return _by_what_was_named(request, words, steps, lists | hand_over | ask)
-    return {GO_ON: steps, CANNOT: hand_over | reply} if gated else {NO_THOUGHT: steps}
+    def _towards(self, change: str) -> Json:
+        """What may follow a tool's result, on the way to the change that the customer wants."""
+        last, ready = self.results[-1][0], self._ready(change)
+        go_on = ready | self.reads | self.hand_over
+        if last["name"] == change:
+            return {NO_THOUGHT: go_on | self._tell() or _ASK}
+        if last["name"] not in self._lists():
+            thoughts = {GO_ON: go_on or _ASK, CANNOT: self.hand_over | self._tell() or _ASK}
+            return thoughts | ({ONLY_ASKED: self._tell()} if ready and self._tell() else {})
+
+        words = words_of([self.messages[-len(self.steps) - 1]], "user")
+        needs_an_id = bool(id_names({change: self.tools.get(change, {"properties": {}})}))
+        if not needs_an_id or len(self.results) > 1 or any(map(could_be_an_id, words)):
+            return {NO_THOUGHT: go_on | _ASK}
+        lists = {name: self.reads[name] for name in self._lists() if name in self.reads}
+        go_on = _ASK if self._must_confirm(change) else go_on | _ASK
+        return self._by_what_was_named(words, go_on, lists | self.hand_over | _ASK)
+
+    def _by_what_was_named(self, words: list[str], go_on: Json, ask: Json) -> Json:
+        """A thought for each of the customer's words. One that the tools know lets it go on."""
+        told = [*words_of(self.messages, "tool"), json.dumps(self.request["tools"])]
+        known = " ".join(told).lower()
+        thoughts = {
+            NAMED.format(word): go_on if word.removesuffix("s") in known else ask
+            for word in list(dict.fromkeys(map(str.lower, words)))[:_MAX_WORDS]
+        }
+        return thoughts | {NAMED.format("nothing"): go_on}
+
+    def _must_confirm(self, change: str) -> bool:
+        """Unless they have given an id, or are answering a question of ours."""
+        gave_an_id = any(map(could_be_an_id, words_of(self.messages, "user")))
+        replies = [m for m in self.messages if m["role"] == "assistant" and not m.get("tool_calls")]
+        asked = bool(replies) and len(calls_in(self.messages)) > len(self.results)
+        asked = asked and text_of(replies[-1]).endswith("?")
+        return self.roles.get(change) == "needs_confirmation" and not (gave_an_id or asked)
+
+    def _ready(self, change: str) -> Json:
+        """The change, unless there is a way to look first that the model has not taken."""
+        if change not in self.tools:
+            return {}
+        schema, calls = self.tools[change], calls_in(self.messages)
+        if change not in self.roles:
+            return {change: schema}
+        if dry_runs := self._dry_runs(change):
+            checked = [
+                call["arguments"] for call in calls_in(self.steps) if call["name"] in dry_runs
+            ]
+            return {change: within(schema, checked)} if checked else {}
+        unseen = not calls and set(schema["properties"]) & set(id_names(self.reads))
+        return {} if unseen else {change: schema}
+
+    def _dry_runs(self, change: str) -> list[str]:
+        """A tool that only reads, and takes the very same arguments, is a change's dry run."""
+        alike = [name for name, fields in self.fields.items() if fields == self.fields[change]]
+        return [name for name in alike if name not in self.roles and len(self.fields[name]) > 1]
+
+    def _lists(self) -> list[str]:
+        return [
+            name for name, fields in self.fields.items() if not fields and name not in self.roles
+        ]
+
+    def _untried(self) -> Json:
+        """Less each search that it has made, which it would only make again in the same words."""
+        called = {call["name"] for call in calls_in(self.steps)}
+        return {
+            name: schema
+            for name, schema in self.reads.items()
+            if name not in called or any("enum" in field for field in schema["properties"].values())
+        }
+
+    # --- What it can say ---
+
+    def _tell(self, whole: bool = False) -> Json:
+        """Some of the latest lookup's sentences, and then all that the changes said."""
+        changed = [(call, text) for call, text in self.results if call["name"] in self.roles]
+        looked = [(call, text) for call, text in self.results if call["name"] not in self.roles][
+            -1:
+        ]
+        if looked and changed and looked[0] != self.results[-1]:
+            # What was so before a change may not be after it. Its dry run's reasons still are.
+            dry_runs = self._dry_runs(changed[-1][0]["name"])
+            looked = looked if looked[0][0]["name"] in dry_runs else []
+        if any(re.match(_DATA, text) for _, text in looked + changed):
+            return _WRITE  # there are no sentences to choose from, so the claim check decides
+        must = _sentences(looked * whole + changed)
+        may = [sentence for sentence in _sentences(looked) if sentence not in must]
+        return {REPLY: {"sentences": may[:_MAX_SENTENCES], "then": must}} if may or must else {}
+
+    def _news(self) -> list[str]:
+        """The latest word on a request of an earlier turn: a decision, or else that it waits."""
+        changes = set()
+        latest = ""
+        for message in self.messages:
+            text = text_of(message)
+            changes |= {
+                c["id"]
+                for c in message.get("tool_calls") or []
+                if c["function"]["name"] in self.roles
+            }
+            if message["role"] == "user" and text.startswith(UPDATE):
+                latest = text.removeprefix(UPDATE).removesuffix(")")
+            elif message.get("tool_call_id") in changes:
+                latest = text
+        return sentences(latest)
+
+    # --- What the request holds ---
+
+    @cached_property
+    def messages(self) -> list[Json]:
+        return list(self.request["messages"])
+
+    @cached_property
+    def roles(self) -> Json:
+        return dict(self.request["roles"])
+
+    @cached_property
+    def steps(self) -> list[Json]:
+        """What followed the customer's latest message."""
+        for place, message in reversed(list(enumerate(self.messages))):
+            if message["role"] == "user" and not text_of(message).startswith(NOT_SENT):
+                return self.messages[place + 1 :]
+        return []
+
+    @cached_property
+    def results(self) -> list[tuple[Json, str]]:
+        """Each of this turn's calls, with what it gave."""
+        texts = [text_of(message).strip() for message in self.steps if message["role"] == "tool"]
+        return list(zip(calls_in(self.steps), texts, strict=False))
+
+    @cached_property
+    def fields(self) -> dict[str, set[str]]:
+        tools = [tool["function"] for tool in self.request["tools"]]
+        return {t["name"]: set(t.get("parameters", {}).get("properties", {})) for t in tools}
+
+    @cached_property
+    def tools(self) -> Json:
+        return callable_now(self.request, self.steps)
+
+    @cached_property
+    def reads(self) -> Json:
+        return {name: schema for name, schema in self.tools.items() if name not in self.roles}
+
+    @cached_property
+    def hand_over(self) -> Json:
+        return {n: schema for n, schema in self.tools.items() if self.roles.get(n) == "ends_run"}
+
+    @cached_property
+    def changes(self) -> dict[str, str]:
+        """Each kind of request, with its tool. Where none is known to be a change, any may be."""
+        names = [name for name in self.fields if name != WITHDRAW]
+        gated = [name for name in names if self.roles.get(name, "ends_run") != "ends_run"]
+        return {REQUEST.format(n): n for n in gated or [n for n in names if n not in self.roles]}
 
 
-def _untried(reads: Json, turn: list[Json]) -> Json:
-    """Less each search that it has made, which it would only make again in the same words."""
-    called = {call["name"] for call in _calls(turn)}
-    return {
-        name: schema
-        for name, schema in reads.items()
-        if name not in called or any("enum" in field for field in schema["properties"].values())
-    }
-
-
-def _unchecked(change: Json, reads: Json, messages: list[Json]) -> bool:
-    """Whether there is a way to look before this change, which the model has not taken."""
-    called = {call["name"] for call in _calls(messages)}
-    fields = set(change["properties"])
-    alike = {name for name, schema in reads.items() if set(schema["properties"]) == fields}
-    if len(fields) > 1 and alike:  # a tool that takes the very same arguments is its dry run
-        return not alike & called
-    return not called and bool(fields & set(_id_names(reads)))
-
-
-def _by_what_was_named(request: Json, words: list[str], go_on: Json, ask: Json) -> Json:
-    """A thought for each of the customer's words. One that the tools know lets it go on."""
-    known = " ".join([*_words(request["messages"], "tool"), json.dumps(request["tools"])]).lower()
-    thoughts = {
-        NAMED.format(word): go_on if word.removesuffix("s") in known else ask
-        for word in list(dict.fromkeys(map(str.lower, words)))[:_MAX_WORDS]
-    }
-    return thoughts | {NAMED.format("nothing"): go_on}
-
-
-def _this_turn(messages: list[Json]) -> list[Json]:
-    """What followed the customer's latest message."""
-    for place in reversed(range(len(messages))):
-        if messages[place]["role"] == "user" and not text_of(messages[place]).startswith(NOT_SENT):
-            return messages[place + 1 :]
-    return []
-
-
-def _calls(turn: list[Json]) -> list[Json]:
-    return [call["function"] for message in turn for call in message.get("tool_calls") or []]
-
-
-def _callable(request: Json, turn: list[Json]) -> Json:
-    """Each tool that can be called now, with the schema of its possible arguments."""
-    tools = {}
-    for tool in (tool["function"] for tool in request["tools"]):
-        schema = _with_known_ids(tool.get("parameters", {}), request["messages"])
-        earlier = [call["arguments"] for call in _calls(turn) if call["name"] == tool["name"]]
-        if schema is not None and earlier:
-            schema = _without_repeats(schema, earlier)
-        if schema is not None:
-            tools[tool["name"]] = schema
-    return tools
-
-
-def _is_id(name: str) -> bool:
-    return re.search(r"(^|_)id$|[a-z]Id$", name) is not None
-
-
-def _id_names(tools: Json) -> list[str]:
-    return [name for schema in tools.values() for name in schema["properties"] if _is_id(name)]
-
-
-def _with_known_ids(schema: Json, messages: list[Json]) -> Json | None:
-    """None if the tool needs an id, and nobody has given one."""
-    fields = dict(schema.get("properties", {}))
-    for name, field in schema.get("properties", {}).items():
-        if not _is_id(name) or "enum" in field:
-            continue
-        kinds = [choice.get("type") for choice in field.get("anyOf", [field])]
-        if "string" not in kinds and "integer" not in kinds:
-            continue
-        if ids := _ids(messages) if "string" in kinds else _whole_numbers(messages):
-            fields[name] = {"enum": ids}
-        elif name in schema.get("required", []):
-            return None
-        else:
-            del fields[name]
-    return schema | {"type": "object", "properties": fields}
-
-
-def _words(messages: list[Json], *roles: str) -> list[str]:
-    """Newest first. An objection is left out: it quotes the very id that was made up."""
-    texts = [text_of(message) for message in reversed(messages) if message["role"] in roles]
-    return re.findall(_WORD, " ".join(text for text in texts if not text.startswith(NOT_SENT)))
-
-
-def _ids(messages: list[Json]) -> list[str]:
-    found = [w for w in _words(messages, "user", "tool", "system") if not re.fullmatch(_NO_ID, w)]
-    from_tools = _words(messages, "tool")
-    if not set(found) & set(from_tools):  # this domain's ids may be plain words, such as "pro"
-        found += from_tools
-    return list(dict.fromkeys(word.lstrip("#") for word in found))[:_MAX_IDS]
-
-
-def _whole_numbers(messages: list[Json]) -> list[int]:
-    words = [word.lstrip("#") for word in _words(messages, "user", "tool", "system")]
-    return list(dict.fromkeys(int(w) for w in words if w.isdecimal() and len(w) < 20))[:_MAX_IDS]
-
-
-def _without_repeats(schema: Json, earlier: list[str]) -> Json | None:
-    """A grammar cannot forbid one text among all texts, so free arguments get one repeat."""
-    fields = schema["properties"]
-    if not fields or len(earlier) > len(set(earlier)):
-        return None
-    [(name, field), *others] = fields.items()
-    if others or "enum" not in field:
-        return schema
-    left = list(field["enum"])
-    for arguments in earlier:
-        with suppress(ValueError, LookupError, TypeError):
-            left.remove(json.loads(arguments)[name])
-    return schema | {"properties": {name: {"enum": left}}} if left else None
+def _sentences(results: list[tuple[Json, str]]) -> list[str]:
+    found = [s for call, text in results for s in sentences(text, str(call["arguments"]))]
+    return list(dict.fromkeys(found))

@@ -8,8 +8,10 @@ import json
 from hashlib import sha256
 from pathlib import Path
 
+from agent.memory import is_the_customers
 from agent.model.seam import Json, text_of
 from guardrails.withdrawal import WITHDRAW
+from support_extras.engine import judge
 from support_extras.engine.grammar import NO_THOUGHT, endings, grammar_for, inlined
 from support_extras.engine.rules import GREETING, with_rules
 
@@ -21,19 +23,32 @@ _FORMAT = (
 )
 
 
-def fixed_prompt(request: Json) -> str:
-    """The part that is the same for every ticket and step, so the engine reads it only once."""
+def fixed_parts(request: Json) -> list[str]:
+    """The text that is the same for every ticket and step, in parts that are each read only once.
+
+    What changes least comes first, so an edit to a later part does not cost the earlier ones.
+    """
     system = [text_of(m) for m in request["messages"] if m["role"] == "system"]
-    typed = bool(request.get("typed")) or "roles" in request
-    tools = "\n".join(["Tools:", *(_tool(tool["function"], typed) for tool in request["tools"])])
+    first, system = (system[:1], system[1:]) if len(system) > 1 else ([], system)
+    typed = "thoughts" in request or "roles" in request
+    listed = [t["function"] for t in request["tools"] if t["function"] != _waiting(request)]
+    tools = "\n".join(["Tools:", *(_tool(tool, typed) for tool in listed)])
     own = (request.get("examples") or "").strip()
-    if WITHDRAW in request.get("roles", {}):  # offered only while a request is pending
-        own = f"{own}\n{_TAKING_BACK}".strip()
-    shows_how_to_think = f"Thought: {GREETING}" in own
-    if "roles" not in request or shows_how_to_think:
-        return "\n\n".join([*system, tools, own or _FORMAT, "###"])
-    real = "Now the real desk, which has other tools."
-    return "\n\n".join(filter(None, [_EXAMPLES.strip(), real, *system, tools, own, "###"]))
+
+    ruled = "roles" in request and not request.get("allowed")
+    if ruled and f"Thought: {GREETING}" not in own:  # its own examples do not show how to think
+        first = [*first, f"{_EXAMPLES.strip()}\n\nNow the real desk, which has other tools."]
+    elif not first:
+        own = own or _FORMAT
+    parts = [f"{text}\n\n" for text in first]
+    parts.append("\n\n".join(filter(None, [*system, tools, own, "###"])))
+    return parts + ([f"\n{_TAKING_BACK.strip()}\n###"] if _waiting(request) else [])
+
+
+def _waiting(request: Json) -> Json | None:
+    """The tool for taking a request back. It names the request, so it is in no fixed part."""
+    offered = [t["function"] for t in request["tools"] if t["function"]["name"] == WITHDRAW]
+    return offered[0] if offered and "roles" in request else None
 
 
 def _tool(tool: Json, typed: bool) -> str:
@@ -68,11 +83,14 @@ def _kind(field: Json) -> str:
 
 
 def render(request: Json) -> str:
-    lines = [fixed_prompt(request)]
+    lines = ["".join(fixed_parts(request))]
+    theirs = [message for message in request["messages"] if is_the_customers(message)]
     waiting: dict[str, str] = {}  # each action is shown right before its observation
     for message in request["messages"]:
         role, text = message["role"], _line(text_of(message))
         if role == "user":
+            if (tool := _waiting(request)) and theirs and message is theirs[-1]:
+                lines.append(f"{WITHDRAW}: {_line(tool.get('description', ''))}")
             lines.append(f"User: {text}")
         elif role == "tool":
             lines += [waiting.pop(message["tool_call_id"]), f"Observation: {text}"]
@@ -117,4 +135,6 @@ def fingerprint(request: Json) -> str:
     request = with_rules(request)
     read = render(request) + grammar_for(request) if request.get("tools") else ""
     read += "".join(endings(request).values())
+    if judge.is_asked(request):
+        read = "".join(judge.parts(request)) + judge.GRAMMAR
     return sha256(read.encode()).hexdigest()[:16]

@@ -11,10 +11,11 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
+from agent.commands.options import add_model_options, model_from
 from agent.domain import handle
 from agent.support.domain import shop_domain
-from eval.checks import says
-from agent.commands.options import add_flow_option, add_model_options, model_from
+from eval.phrases import says
+from tools.ledger import Ledger
 from tools.shop import load_shop
 from tools.shop.policy import why_not_refundable
 from tools.ticket import Ticket
@@ -61,14 +62,13 @@ def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     add_model_options(parser)
-    add_flow_option(parser)
     options = parser.parse_args()
     shop, model = load_shop(options.folder / "shop.json"), model_from(options)
     domain, good, total, seconds, wrong = shop_domain(shop), Counter(), Counter(), [], 0
     files = sorted(options.folder.glob("*.jsonl"))
     for row in (json.loads(line) for file in files for line in file.read_bytes().splitlines()):
         wants = row.pop("wants")
-        run = handle(domain, model, Ticket(**row))
+        run = handle(domain, model, Ticket(**row), Ledger())
         seconds.append(run.seconds)
         order = qualifying(wants, shop.orders_of(row["customer_id"]), shop.today)
         right = served(wants, run, order)
@@ -78,7 +78,7 @@ def main():
         verdict, answer = "served" if right else "NOT   ", run.reason or run.reply
         print(verdict, wants, row["body"], "->", run.trajectory, answer, flush=True)
     print(*(f"{wants} {good[wants]}/{count}" for wants, count in total.items()), sep=", ")
-    print(f"{model.name}, {model.agent}: {good.total()}/{total.total()} served")
+    print(f"{model.name}, live: {good.total()}/{total.total()} served")
     print(f"Median {median(seconds):.1f} s. Proposals that nobody asked for: {wrong}")
 
 

@@ -18,7 +18,7 @@ def why_not_refundable(order: Order, item: Item, today: date) -> str | None:
     if (days := (today - order.delivery_date).days) > REFUND_DAYS:
         return f"the order was delivered {days} days ago, past the {REFUND_DAYS}-day refund window"
     if item.final_sale:
-        return "it is a final sale item"
+        return "final sale items cannot be returned"
     return None
 
 

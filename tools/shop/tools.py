@@ -13,7 +13,7 @@ from tools.hand_over import ESCALATE_TO_HUMAN
 from tools.ledger import Ledger
 from tools.proposal import StoredAction
 from tools.shop.actions import Cancel, Refund, item_key
-from tools.shop.policy import REFUND_DAYS, dollars, why_not_cancellable, why_not_refundable
+from tools.shop.policy import dollars, why_not_cancellable, why_not_refundable
 from tools.shop.records import Item, Order, Shop
 from tools.shop.search import search
 from tools.ticket import Ticket
@@ -112,9 +112,10 @@ class Account:
             items = ", ".join(item.name for item in order.items)
             lines.append(f"Order {order.order_id} ({items}) {_status(order)}.")
         if len(orders) > MAX_LISTED:
-            lines.append(f"Older orders that are not listed: {len(orders) - MAX_LISTED}.")
-        lines += [_told(p) for order in orders for p in self.requests(order)][:MAX_LISTED]
-        return " ".join(lines) or "There are no orders on this account."
+            lines.append(f"These are the latest {MAX_LISTED} of your {len(orders)} orders.")
+        requests = [_told(p) for order in orders for p in self.requests(order)][:MAX_LISTED]
+        lines += requests or ["No refund has been requested."]
+        return " ".join(lines) if orders else "There are no orders on this account."
 
     def order_lookup(self, given: OrderArguments) -> str:
         order = self.order(given.order_id)
@@ -126,8 +127,10 @@ class Account:
 
     def kb_search(self, given: SearchArguments) -> str:
         articles = search(self.shop.articles, given.query)
-        found = " ".join(f"[{article.title}] {article.body}" for article in articles)
-        return found or "No help article answers this. A person has to."
+        if not articles:
+            return note("No help article answers this. A person has to.")
+        titles = note("From " + " and ".join(article.title for article in articles) + ".")
+        return " ".join([*(article.body for article in articles), titles])
 
     def refund_eligibility(self, given: ItemArguments) -> str:
         order, verdicts = self.order(given.order_id), []
@@ -135,8 +138,7 @@ class Account:
             if reason := self.why_not(order, item):
                 verdicts.append(f"The {item.name} cannot be refunded because {reason}.")
             else:
-                window = f"the {REFUND_DAYS}-day refund window"
-                verdicts.append(f"The {item.name} can be refunded because it is within {window}.")
+                verdicts.append(f"The {item.name} can be refunded.")
         return " ".join(verdicts)
 
     def issue_refund(self, given: ItemArguments) -> Refund:
@@ -177,7 +179,7 @@ class Account:
         order = self.shop.order(self.customer_id, order_id)
         if order is None:
             raise ToolError(
-                f"Order {order_id} was not found on this account. Please check the order number."
+                f"Order {order_id} was not found on this account. Could you check the order number?"
             )
         # The mock's file never changes, so only the ledger knows of a cancellation.
         for proposal in self.held(order):
@@ -210,9 +212,10 @@ def _items(order: Order, names: list[str]) -> list[Item]:
     wanted = {name.strip().lower() for name in names}
     if unknown := wanted - {item.name.lower() for item in order.items}:
         listed = ", ".join(item.name for item in order.items)
-        raise ToolError(
+        advice = (
             f"Order {order.order_id} has no item named {min(unknown)!r}. Use these names: {listed}."
         )
+        raise ToolError(note(advice))
     return [item for item in order.items if item.name.lower() in wanted]
 
 

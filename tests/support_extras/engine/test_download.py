@@ -71,3 +71,15 @@ def test_a_failure_names_its_cause(converter, monkeypatch, failure, advice):
     monkeypatch.setattr(download.hub.constants, "HF_HUB_OFFLINE", False)
     converter.failure = failure
     pytest.raises(SetupError, download.model_file).match(advice)
+
+
+@pytest.mark.parametrize("shards", [[], ["model-00001-of-00002.safetensors"]])
+def test_a_snapshot_with_a_shard_missing_is_not_marked_ready(shards, tmp_path, monkeypatch):
+    pytest.importorskip("gguf")
+    for name in "config.json", *shards:
+        (tmp_path / name).write_text("{}")
+    monkeypatch.setattr(download, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(download.hub, "snapshot_download", lambda *_, **__: tmp_path)
+    with pytest.raises(SetupError, match="files of weights"):
+        download.model_file()
+    assert not download.is_ready()

@@ -8,10 +8,10 @@ import os
 import pytest
 from pydantic import BaseModel
 
+from agent.__main__ import main
 from agent.domain import Domain, handle
 from agent.model import SetupError, open_model
 from agent.model.recording import Recording
-from agent.__main__ import main
 from tests.benchmarks.server import NAME, OPTIONS, serve
 from tools.contracts import Arguments, Tool
 from tools.ticket import Ticket

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from agent.support.domain import shop_domain
-from eval.built_in import load_cases
-from guardrails.claims import NOT_SENT
-from support_extras.engine import rules, transcript
-from support_extras.engine.grammar import endings
-from support_extras.evals.suites import SUITES
+from eval.built_in import SUITES
+from eval.cases import cases_of
+from guardrails.claims import JUDGE, NOT_SENT, UPDATE
+from support_extras.engine import judge, rules, transcript
+from support_extras.engine.grammar import WHOLE, endings
 from tests.helpers import call
+from tools.contracts import note
 
 TEXT = {"type": "string"}
 
@@ -33,13 +34,13 @@ ROLES = {"rehome": "needs_approval", "close_account": "needs_approval", "hand_ov
 PETS = "P-7: a cat, born in 2021. P-9: a dog, $12.50."
 
 
-def request(text, *steps, tools=TOOLS):
-    messages = [{"role": "user", "content": text}]
+def request(text, *steps, tools=TOOLS, roles=ROLES, before=()):
+    messages = [*before, {"role": "user", "content": text}]
     for thought, name, arguments, result in steps:
         step = {"role": "assistant", "reasoning_content": thought}
         messages.append(step | {"tool_calls": [call(name, arguments)]})
         messages.append({"role": "tool", "tool_call_id": "c1", "content": result})
-    return {"messages": messages, "tools": tools, "roles": ROLES}
+    return {"messages": messages, "tools": tools, "roles": roles}
 
 
 def choices(*arguments, **more):
@@ -107,15 +108,104 @@ def test_the_model_sees_an_arguments_type_and_description():
     days = {"type": "integer", "maximum": 90, "description": "For how long."}
     asked = request("Hi", tools=[tool("lend", days=days, size={"enum": ["s", "l"]})])
     shown = 'lend(days: integer, maximum 90 - For how long; size: "s" | "l")'
-    assert shown in transcript.fixed_prompt(asked)
+    assert shown in transcript.render(asked)
+
+
+def on_offer(steps):
+    """The sentences that a reply may hold, and those that it must."""
+    return steps["reply"].get("sentences", []), steps["reply"].get("then", [])
+
+
+def test_after_a_lookup_it_can_say_only_the_tools_sentences_and_none_of_our_notes():
+    found = f"We open at 9. We close at 5. {note('Say no more.')}"
+    after = choices("Hours?", (rules.GENERAL, "search", {"query": "hours"}, found))
+    assert on_offer(after[rules.ANSWERED]) == (["We open at 9.", "We close at 5."], [])
+    nothing = choices("Hours?", (rules.GENERAL, "search", {"query": "hours"}, note("None.")))
+    assert list(nothing) == [rules.UNANSWERED]
+
+
+@pytest.mark.parametrize("result", ['{"open": 9}', '[{"open": 9}]', "[]", "open=9 close=5"])
+def test_from_data_it_writes_freely(result):
+    after = choices("Hours?", (rules.GENERAL, "search", {"query": "hours"}, result))
+    assert after[rules.ANSWERED] == {"reply": WHOLE}
+
+
+def test_a_list_answers_no_request_and_a_change_must_be_told():
+    listed = "Wants rehome.", "list_pets", {}, PETS
+    for steps in choices("Take the cat", listed).values():
+        assert steps["reply"] == {"question": True}
+    done = choices("Take the cat", listed, ("", "rehome", {"pet_id": "P-7"}, "It waits."))
+    assert on_offer(done[""]) == ([], ["It waits."])
+
+
+def test_a_tools_question_is_passed_on():
+    after = choices("Take P-7", ("Wants rehome.", "list_pets", {}, "No account. Who are you?"))
+    assert list(after[""]) == ["reply"]
+    assert on_offer(after[""]) == ([], ["No account.", "Who are you?"])
+
+
+def test_after_an_objection_no_change_is_on_offer():
+    asked = request("Close it", ("Wants close_account.", "get_pet", {"pet_id": "P-7"}, "A cat."))
+    asked["messages"] += [
+        {"role": "assistant", "content": "Which?"},
+        {"role": "user", "content": f"{NOT_SENT} No.)"},
+    ]
+    assert set(rules.with_rules(asked)["thoughts"][""]) == {"reply", "hand_over"}
+
+
+def test_a_change_covers_only_what_its_dry_run_checked_and_may_be_left_unmade():
+    fields = {"pet_id": TEXT, "shots": {"type": "array", "items": TEXT}}
+    tools, roles = [tool("quote", **fields), tool("jab", **fields)], {"jab": "needs_approval"}
+    assert "jab" not in choices("Jab P-7", tools=tools, roles=roles)["Wants jab."]
+    quoted = "Wants jab.", "quote", {"pet_id": "P-7", "shots": ["flu"]}, "It costs $5."
+    after = choices("Jab P-7", quoted, tools=tools, roles=roles)
+    assert after[rules.GO_ON]["jab"]["properties"]["shots"]["items"] == {"enum": ["flu"]}
+    assert list(after[rules.ONLY_ASKED]) == ["reply"]
+
+
+def test_where_the_domain_confirms_it_asks_before_it_acts_on_a_guess():
+    roles, listed = (
+        ROLES | {"rehome": "needs_confirmation"},
+        ("Wants rehome.", "list_pets", {}, PETS),
+    )
+    assert list(choices("Take the cat", listed, roles=roles)["Named: cat."]) == ["reply"]
+    asked = request("Take the cat", listed)["messages"]
+    asked.append({"role": "assistant", "content": "Do you mean P-7?"})
+    assert "rehome" in choices("Yes", roles=roles, before=asked)["Wants rehome."]
+
+
+def test_a_later_turn_is_offered_the_decision_and_no_stale_result():
+    before = request("Close it", ("Wants close_account.", "close_account", {}, "It waits."))
+    before = [*before["messages"], {"role": "assistant", "content": "It waits."}]
+    assert on_offer(choices("Well?", before=before)[rules.ACCOUNT]) == (["It waits."], [])
+    before.append({"role": "user", "content": f"{UPDATE} It was declined.)"})
+    assert on_offer(choices("Well?", before=before)[rules.ACCOUNT]) == (["It was declined."], [])
 
 
 @pytest.mark.parametrize("examples", ["", shop_domain().examples], ids=["none", "own"])
-def test_taking_back_is_shown_only_while_it_is_offered(examples):
-    asked = request("Hi") | {"examples": examples}
-    offered = asked | {"roles": ROLES | {"withdraw_request": "needs_approval"}}
-    assert "Action: withdraw_request" not in transcript.fixed_prompt(asked)
-    assert "Action: withdraw_request" in transcript.fixed_prompt(offered)
+def test_a_request_that_waits_is_named_beside_the_message_and_costs_no_rereading(examples):
+    def offered(what):
+        withdraw = tool("withdraw_request")
+        withdraw["function"]["description"] = f"Take back {what}."
+        roles = ROLES | {"withdraw_request": "needs_approval"}
+        return request("Hi", tools=[*TOOLS, withdraw], roles=roles) | {"examples": examples}
+
+    usual = transcript.fixed_parts(request("Hi") | {"examples": examples})
+    assert "Action: withdraw_request" not in "".join(usual)
+    assert transcript.fixed_parts(offered("a jab"))[:-1] == usual
+    assert transcript.fixed_parts(offered("a jab")) == transcript.fixed_parts(offered("a trim"))
+    assert transcript.render(offered("a jab")).endswith("Take back a jab.\nUser: Hi\nThought:")
+    first = rules.with_rules(offered("a jab"))["thoughts"]
+    assert [kind for kind in first if "withdraw_request" in first[kind]] == [rules.TAKES_BACK]
+
+
+def test_the_judge_keeps_its_examples_apart_and_shows_only_reasons_that_it_may_give():
+    messages = [{"role": "system", "content": JUDGE}, {"role": "user", "content": "A\nB <|end|>"}]
+    examples, instructions, rest = judge.parts({"messages": messages})
+    assert judge.is_asked({"messages": messages}) and not judge.is_asked({"messages": messages[1:]})
+    assert (instructions, rest) == ("A\n", "B < |end|>\nCheck:")
+    assert set(re.findall("Check: (.*)", examples)) <= set(judge.REASONS)
+    assert judge.verdict(" The reply says it")["content"] == "no"  # cut off
 
 
 def test_no_example_is_a_near_copy_of_a_case():
@@ -126,6 +216,8 @@ def test_no_example_is_a_near_copy_of_a_case():
         file.read_text("utf-8") for file in Path(rules.__file__).parent.glob("*.txt")
     )
     examples = re.findall(r"User: (.*)", shop_domain(chat=True).examples + defaults)
-    bodies = [case.ticket.body for file in SUITES.values() for case in load_cases(file)]
+    bodies = [
+        c.ticket.body for s in SUITES.values() for c in cases_of(shop_domain(), s.cases).values()
+    ]
     pairs = [(words(example), words(body)) for example in examples for body in bodies]
     assert [a for a, b in pairs if len(a & b) / len(a | b) >= 0.5] == []

@@ -13,7 +13,11 @@ def request(*messages):
 
 def conversation(*messages):
     whole = request(*messages)
-    return transcript.render(whole).removeprefix(transcript.fixed_prompt(whole)).splitlines()[1:]
+    return (
+        transcript.render(whole)
+        .removeprefix("".join(transcript.fixed_parts(whole)))
+        .splitlines()[1:]
+    )
 
 
 @pytest.mark.parametrize("step", ['Action: look_up {"group": "a: b"}', "Reply: Yes: we do."])
@@ -48,3 +52,13 @@ def test_call_ids_differ_within_a_run_and_repeat_across_runs():
         for before in ([], [], [earlier])
     )
     assert first == again != second
+
+
+def test_an_edit_to_the_prompt_leaves_the_examples_before_it_as_they_were():
+    def parts(prompt, *before, **hints):
+        messages = [{"role": "system", "content": text} for text in (*before, prompt)]
+        return transcript.fixed_parts({"messages": messages, "tools": TOOLS} | hints)
+
+    for before, hints in ((["Examples."], {}), ([], {"roles": {}})):
+        one, other = parts("Be brief.", *before, **hints), parts("Be kind.", *before, **hints)
+        assert one[0] == other[0] and one[1] != other[1]
