@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Any, TextIO, TypeVar
@@ -54,6 +55,7 @@ class Entry(BaseModel):
         return {name: value for name, value in fields.items() if value is not None}
 
 
+@lru_cache
 def field_name(text: str) -> str:
     """'Ticket ID', 'ticketId' and 'ticket_id' are one field."""
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", text.strip()).lower()

@@ -47,6 +47,7 @@ def connect(timeout: float) -> Backend:
     client = _client(key, url or "https://api.openai.com/v1", min(timeout, 86_400))
     if (chosen := os.environ.get("AGENT_API", "").strip().lower()) not in ("", *_ROUTES):
         raise SetupError(f"AGENT_API is {chosen!r}. Set it to chat or responses, or unset it.")
+    address = str(client.base_url).rstrip("/")  # the SDK is slow to join it to a route each time
     at_openai = f".{client.base_url.host}".endswith(".api.openai.com")
     usual = chosen or ("responses" if at_openai else "chat")
     include = {"include": ["reasoning.encrypted_content"]}  # not every server sends it unasked
@@ -65,7 +66,7 @@ def connect(timeout: float) -> Backend:
             # What the SDK's `create` sends, with any parameter that a user added.
             # We read the body ourselves: the SDK's parser lets errors and HTML through as replies.
             text = client.post(
-                _ROUTES[api],
+                address + _ROUTES[api],
                 content=json.dumps(body).encode(),
                 cast_to=httpx2.Response,
                 options={"security": {"bearer_auth": True}},
