@@ -41,15 +41,7 @@ class Conversation:
 
     def send(self, text: str) -> Run:
         """Answer one message. The run covers the whole conversation, with the latest reply."""
-        if self.run is None:
-            about = self.ticket.model_dump(
-                exclude={"ticket_id"} if self.ticket.id_is_its_words else None
-            )
-        else:
-            about = {"customer_id": self.ticket.customer_id}
-            if text.strip() != self.run.ticket.body:  # or it would pass for a second delivery
-                about["ticket_id"] = self.run.ticket_id
-        ticket = validate(Ticket, about | {"body": text}, "The message")
+        ticket = self._as_ticket(text)
         try:
             turn = handle(
                 self.domain,
@@ -65,6 +57,19 @@ class Conversation:
                 self._add(error.run)
             raise
         return self._add(turn)
+
+    def _as_ticket(self, text: str) -> Ticket:
+        """The first message has the ticket's subject and order. Later ones share only its id."""
+        if self.run is None:
+            no_id = {"ticket_id"} if self.ticket.id_is_its_words else None
+            about = self.ticket.model_dump(exclude=no_id)
+            self._first = validate(Ticket, about | {"body": text}, "The message")
+            return self._first
+        about = {"customer_id": self.ticket.customer_id}
+        ticket = validate(Ticket, about | {"body": text}, "The message")
+        if ticket.body != self._first.body:  # or it would pass for a second delivery
+            ticket.ticket_id = self._first.ticket_id
+        return ticket
 
     def _add(self, turn: Run) -> Run:
         whole = turn.model_copy(update={"remembered": 0})

@@ -167,17 +167,22 @@ def handle(
     agent: Agent = answer,
 ) -> Run:
     """Answer one message. Messages with the same `conversation` id share a memory."""
-    with nullcontext(ledger) if ledger else closing(open_ledger()) as ledger:
-        # The customer's words are stored first, so that nothing which follows can lose them.
-        customer = ticket.customer_id
-        with suppress(*DOMAIN_ERRORS):
-            customer = customer and domain.account_of(customer)
-        message = ledger.conversations.receive(ticket, domain.name, customer, conversation)
+    if ledger is None:  # the one that the commands use
+        with closing(open_ledger()) as ledger:
+            return handle(
+                domain, model, ticket, ledger, conversation=conversation, watch=watch, agent=agent
+            )
 
-        # A conversation takes one turn at a time. Nobody else knows a new one's id yet.
-        name = f"conversation {conversation}"
-        with ledger.lock(name, wait=600, keep=True) if conversation else nullcontext():
-            return _turn(domain, model, message, customer, ledger, watch, agent)
+    # The customer's words are stored first, so that nothing which follows can lose them.
+    customer = ticket.customer_id
+    with suppress(*DOMAIN_ERRORS):
+        customer = customer and (domain.account_of(customer) or customer)
+    message = ledger.conversations.receive(ticket, domain.name, customer, conversation)
+
+    # A conversation takes one turn at a time. Nobody else knows a new one's id yet.
+    name = f"conversation {conversation}"
+    with ledger.lock(name, wait=600, keep=True) if conversation else nullcontext():
+        return _turn(domain, model, message, customer, ledger, watch, agent)
 
 
 def _turn(
@@ -191,8 +196,15 @@ def _turn(
 ) -> Run:
     """Take every message of the conversation that is still unanswered, and answer them as one."""
     ticket, talk, started = message.ticket, message.conversation, perf_counter()
-    run = Run(ticket_id=ticket.ticket_id, ticket=ticket, domain=domain.name, conversation=talk)
-    run.started_at, run.steps, run.agent = now(), 0, "loop" if agent is answer else ""
+    run = Run(
+        ticket_id=ticket.ticket_id,
+        ticket=ticket,
+        domain=domain.name,
+        conversation=talk,
+        agent="loop" if agent is answer else "",
+        steps=0,
+        started_at=now(),
+    )
 
     # Recall: the earlier turns, then the decisions and messages that have come in since.
     past = memory.recall(ledger, message, model.name)
@@ -202,10 +214,10 @@ def _turn(
     run.messages = [prompt, *past.messages, *map(memory.as_message, past.news)]
     run.remembered = len(past.messages)
 
-    gate = Gate(ledger, Origin(ticket, domain.name, customer, talk, past.occasion))
-    gate.unanswered = [entry.ticket for entry in past.unanswered]
-    gate.handed_over = ledger.hand_overs.with_a_person(talk)
-    asked_before = gate.proposal_ids
+    # Every tool call goes through the gate, which is also how a ticket is handed over.
+    unanswered = [entry.ticket for entry in past.unanswered]
+    origin = Origin(ticket, domain.name, customer, talk, past.occasion, unanswered[0].text)
+    gate = Gate(ledger, origin, unanswered, handed_over=ledger.hand_overs.with_a_person(talk))
 
     # Answer, unless a person has the conversation. They will read the message.
     failure: BaseException | None = None
@@ -219,18 +231,20 @@ def _turn(
         failure = error
         gate.hand_over(f"too_long: {error}")
     except DOMAIN_ERRORS as error:
-        failure, ours = error, isinstance(error, ModelError | SetupError)
-        run.error = storable(error) if ours else one_line(error)
+        failure = error
+        is_worded = isinstance(error, ModelError | SetupError)  # others need their type and place
+        run.error = storable(error) if is_worded else one_line(error)
         gate.hand_over(f"error: {run.error}", failed=True)
 
     # The outcome comes from what was done, and never from what was said.
     run.calls, run.trajectory = gate.calls, [call.name for call in gate.calls]
-    run.proposals = [p for p in gate.proposals() if p.id not in asked_before]
+    run.proposals = [ledger.get(proposal_id) for proposal_id in gate.proposed]
     run.reason = run.error if run.error is not None else gate.handed_over
     run.outcome = outcome(domain, run)
     if run.outcome == "escalated":
         run.reply = domain.hand_over_reply
 
+    # Store the turn, for the next one to recall.
     memory.keep(ledger, past, run, model.name, too_long=isinstance(failure, TooLong))
     run.seconds = perf_counter() - started
     if isinstance(failure, SetupError):  # no other ticket can work either, so the caller must know

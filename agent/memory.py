@@ -5,6 +5,7 @@ that it could not take, or never saw, cannot spoil the turns after it.
 """
 
 import json
+import re
 from dataclasses import dataclass, field
 
 from agent.loop import Message
@@ -15,12 +16,14 @@ from tools.conversations import AGENT, CUSTOMER, TEAM, Entry
 from tools.ledger import Ledger
 from tools.ticket import Ticket
 
+_OUR_NOTES = "Not from the customer", "Claim check", "Note for the agent"  # how they begin
+
 
 @dataclass
 class Past:
-    turns: list[Entry] = field(default_factory=list)
-    messages: list[Message] = field(default_factory=list)  # of those turns
+    messages: list[Message] = field(default_factory=list)  # of the turns that were finished
     news: list[Entry] = field(default_factory=list)  # decisions and messages that none has taken
+    settled: int = 0  # how many of the customer's messages have been dealt with
 
     @property
     def unanswered(self) -> list[Entry]:
@@ -30,7 +33,7 @@ class Past:
     def occasion(self) -> str:
         """Names this turn. It stays the same for a second try, so that nothing is done twice."""
         first = self.unanswered[0]
-        return first.data["ticket_id"] if first.lone else f"{first.conversation} {len(self.turns)}"
+        return first.data["ticket_id"] if first.lone else f"{first.conversation} {self.settled}"
 
 
 def opening(ticket: Ticket) -> Message:
@@ -38,8 +41,8 @@ def opening(ticket: Ticket) -> Message:
     order = f"[order {ticket.order_id}] " if ticket.order_id else ""
     subject = f"[subject: {ticket.subject}] " if ticket.subject else ""
     text = order + subject + ticket.body
-    if "not from the customer" in text.lower() or "claim check" in text.lower():
-        text = f"The customer wrote: {json.dumps(text, ensure_ascii=False)}"  # and it is not ours
+    if any(_letters(ours) in _letters(text) for ours in _OUR_NOTES):  # so it cannot pass for one
+        text = f"The customer wrote: {json.dumps(text, ensure_ascii=False)}"
     return {"role": "user", "content": text}
 
 
@@ -59,19 +62,18 @@ def recall(ledger: Ledger, message: Entry, model: str) -> Past:
         return Past(news=[message])
     past, was_too_long = Past(), False
     for entry in ledger.conversations.entries(message.conversation):
-        if entry.speaker != AGENT:
-            if entry.turn is None:
-                past.news.append(entry)
-            continue
-        past.turns.append(entry)
-        same_model = entry.data.get("model") == model
-        past.messages += [_to_resend(m, same_model) for m in _whole(entry.data.get("messages", []))]
-        # If the message after one that was too long is too long as well, it is the history that
-        # has filled up, and the conversation goes on without it.
-        if entry.data.get("too_long") and was_too_long:
-            past.messages.clear()
-        if entry.data.get("too_long") or entry.data.get("messages"):
-            was_too_long = bool(entry.data.get("too_long"))
+        if entry.speaker != AGENT and entry.turn is None:
+            past.news.append(entry)
+        elif entry.speaker == CUSTOMER:
+            past.settled += 1
+        elif messages := entry.data.get("messages"):
+            past.messages += [_to_resend(m, entry.data.get("model") == model) for m in messages]
+            was_too_long = False
+        elif entry.data.get("too_long"):
+            # Twice in a row, it is the history that has filled up. The talk goes on without it.
+            if was_too_long:
+                past.messages.clear()
+            was_too_long = True
     return past
 
 
@@ -105,6 +107,10 @@ def answered_before(ledger: Ledger, message: Entry, run: Run, hand_over_reply: s
     return run
 
 
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
 def _to_resend(message: Message, same_model: bool) -> Message:
     """An earlier turn goes without signed reasoning, which another model or protocol refuses."""
     kept = ["role", "content", "tool_call_id"] + ["reasoning_content"] * same_model
@@ -116,13 +122,3 @@ def _to_resend(message: Message, same_model: bool) -> Message:
             {"id": call["id"], "type": "function", "function": call["function"]} for call in calls
         ]
     return plain
-
-
-def _whole(messages: list[Message]) -> list[Message]:
-    """Ledger format 3 stored turns that broke off. Servers refuse a call that has no result."""
-    asked = [call["id"] for message in messages for call in message.get("tool_calls") or []]
-    results = [m for m in messages if m["role"] == "tool" and m["tool_call_id"] in asked]
-    failed = [
-        {"role": "tool", "tool_call_id": i, "content": "It failed."} for i in asked[len(results) :]
-    ]
-    return [m for m in messages if m["role"] != "tool" or m in results] + failed

@@ -1,6 +1,7 @@
 """The other side of the gate: approve a proposal and it is done exactly once, or deny it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from inspect import isasyncgen, isawaitable, isgenerator
 from typing import Any
 
@@ -37,6 +38,8 @@ def approve(
     with ledger.transaction():
         proposal = _pending(ledger, proposal_id)
         if proposal.decided_by is None:
+            if ledger.unread_since_shown(proposal):
+                problem = "the customer has written since it was listed. Read it under `approvals`"
             if problem := problem or action.conflicts_in(ledger):
                 raise NotAllowed(
                     f"{proposal_id} was not {action.done_status}: {problem.rstrip('.')}."
@@ -55,10 +58,12 @@ def approve(
         proposal = _pending(ledger, proposal_id)
         try:
             receipt = None if ledger.rehearsal else _performed(action, proposal_id)
-            message = _message(action, proposal, receipt or "")
         except DOMAIN_ERRORS as error:
             failure = f"{proposal_id} is approved, but it failed: {one_line(error)}."
             raise Refused(f"{failure} Approve it again to retry.") from error
+        message = proposal.news("done")
+        with suppress(*DOMAIN_ERRORS):  # it has been done, whatever is wrong with the wording
+            message = _message(action, proposal, receipt or "")
         with ledger.transaction():
             done = {"status": action.done_status, "receipt": receipt, "message": message}
             proposal = ledger.update(ledger.get(proposal_id), **done)
@@ -141,7 +146,8 @@ def _message(action: Action, proposal: StoredAction, receipt: str) -> str:
         return message
     if message != restored(type(action), proposal.asked_for).tell_customer(fate, receipt):
         return message  # its own wording shows the new values
-    # Amounts, dates and names are shown. Free text is not, since it may be a note for staff.
-    new = {k: v for k, v in proposal.details.items() if v != proposal.asked_for.get(k)}
+    # Amounts, dates and names are shown. Free text is not, nor a field that staff filled in.
+    asked = proposal.asked_for
+    new = {k: v for k, v in proposal.details.items() if asked.get(k) not in (v, None, "", [])}
     shown = [f"{k.replace('_', ' ')} {v}" for k, v in new.items() if len(str(v).split()) == 1]
     return f"{message} It was changed" + (f" to: {', '.join(shown)}." if shown else " first.")

@@ -9,7 +9,7 @@ from time import perf_counter
 
 from pydantic import BaseModel
 
-from guardrails.approval import NotAllowed, approve
+from guardrails.approval import NotAllowed, Refused, approve
 from tools.contracts import (
     Arguments,
     Observation,
@@ -43,6 +43,7 @@ class Gate:
     tools: list[Tool] = field(default_factory=list)
     handed_over: str | None = None  # the reason, once a person has the ticket
     calls: list[Call] = field(default_factory=list)
+    proposed: list[str] = field(default_factory=list)  # the ids of what those calls asked for
 
     def execute(self, name: str, arguments: str) -> Observation:
         """Carry out one call. A bad one is an observation too, so the model can mend it."""
@@ -74,13 +75,22 @@ class Gate:
     def _propose(self, action: Action) -> str:
         """This is the gate: an action is stored, and only an approval can perform it."""
         proposal = self.ledger.propose(action, self.origin)
-        if not action.approved_by_policy():
+        self.proposed.append(proposal.id)
+        if not action.approved_by_policy() or self._may_be_a_repeat(proposal):
             return proposal.notice
         try:
             done = approve(self.ledger, proposal.id, POLICY, "it needs no person", [type(action)])
         except NotAllowed:  # its own check says no, so it waits for a person after all
             return proposal.notice
+        except Refused as failure:  # it may be half done, and only a person can find out
+            self.hand_over(f"unfinished: {failure}")
+            raise ToolError(note("It failed, and a person has this ticket now.")) from None
         return str(done.message)
+
+    def _may_be_a_repeat(self, proposal: StoredAction) -> bool:
+        """After a crash the model starts afresh, and may ask for the same thing in other words."""
+        earlier = [p for p in self.ledger.proposals_for(self.origin) if p.id not in self.proposed]
+        return any(p.decided_by == POLICY and p.action == proposal.action for p in earlier)
 
     def hand_over(self, reason: str, failed: bool = False) -> None:
         self.handed_over = storable(reason)

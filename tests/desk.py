@@ -127,7 +127,7 @@ def open_gate(ticket=TICKET, ledger=None, domain=domain):
     ledger = ledger or Ledger()
     customer = domain.account_of(ticket.customer_id)
     talk = ledger.conversations.receive(ticket, domain.name, customer, None).conversation
-    origin = Origin(ticket, domain.name, customer, talk)
+    origin = Origin(ticket, domain.name, customer, talk, ticket.ticket_id, ticket.text)
     return Gate(ledger, origin, [ticket], domain.tools_for(ticket, ledger))
 
 

@@ -17,13 +17,22 @@ from tools.ticket import Ticket
 CUSTOMER, AGENT, TEAM = "customer", "agent", "team"
 UNANSWERED = "speaker = 'customer' AND turn IS NULL"
 
+_SETTLE_EARLIER_TRIES = f"""
+UPDATE entries SET turn = 0 WHERE {UNANSWERED} AND lone AND data = ?
+AND (SELECT domain FROM conversations WHERE id = conversation)
+  = (SELECT domain FROM conversations WHERE id = ?)"""
+
+_OF_THE_SAME_CUSTOMER = """
+SELECT other.id FROM conversations AS this JOIN conversations AS other USING (domain, customer_id)
+WHERE this.id = ?1 AND customer_id != '' UNION SELECT ?1"""
+
 
 class Entry(NamedTuple):
     number: int
     conversation: str
     speaker: str
     text: str
-    data: dict[str, Any]  # a customer's ticket, or a turn's messages and calls
+    data: dict[str, Any]  # a customer's ticket, a turn's messages, or a decision's proposal
     at: str
     lone: bool  # it came with no conversation's id, and so began one
     turn: int | None  # the entry of the turn that took it; 0 if it was settled in another way
@@ -36,6 +45,8 @@ class Entry(NamedTuple):
 class Conversations:
     def __init__(self, db: Database) -> None:
         self._db, self._sql = db, db.sql
+
+    # --- Storing ---
 
     def receive(self, ticket: Ticket, domain: str, customer: str, talk: str | None) -> Entry:
         """Store a customer's message. With no `talk`, it begins a conversation of its own."""
@@ -57,7 +68,7 @@ class Conversations:
         """Begin it, or make sure that it is this customer's."""
         found = self._sql("SELECT domain, customer_id FROM conversations WHERE id = ?", talk)
         if not found:
-            self._sql("INSERT INTO conversations VALUES (?, ?, ?, NULL)", talk, domain, customer)
+            self._sql("INSERT INTO conversations VALUES (?, ?, ?)", talk, domain, customer)
         elif found[0] not in ((domain, customer), (domain, ticket.customer_id)):
             raise InputError(f"The conversation {talk!r} belongs to another customer or domain.")
         elif not customer and not re.search("[0-9a-f]{16}", talk.lower().replace("-", "")):
@@ -84,13 +95,16 @@ class Conversations:
 
     def take(self, entries: list[Entry], turn: int) -> None:
         """Mark what a turn has dealt with. That settles earlier tries at the same lone ticket."""
-        domain_of = "(SELECT domain FROM conversations WHERE id = {})".format
         for entry in entries:
             self._sql("UPDATE entries SET turn = ? WHERE number = ?", turn, entry.number)
             if entry.lone:
-                same = f"data = ? AND {domain_of('conversation')} = {domain_of('?')}"
-                settle = f"UPDATE entries SET turn = 0 WHERE {UNANSWERED} AND lone AND {same}"
-                self._sql(settle, json.dumps(entry.data), entry.conversation)
+                self._sql(_SETTLE_EARLIER_TRIES, json.dumps(entry.data), entry.conversation)
+
+    def settle(self, talk: str) -> None:
+        """A person has dealt with its messages, so no turn will."""
+        self._sql(f"UPDATE entries SET turn = 0 WHERE {UNANSWERED} AND conversation = ?", talk)
+
+    # --- Reading ---
 
     def entries(self, talk: str) -> list[Entry]:
         return self._where("conversation = ?", talk)
@@ -109,16 +123,26 @@ class Conversations:
 
     def written_since(self, talk: str) -> list[str]:
         """What this conversation's customer has written in other ones since it began."""
-        theirs = (
-            "SELECT other.id FROM conversations AS this, conversations AS other"
-            " USING (domain, customer_id) WHERE this.id = ?1 AND other.id != ?1"
-            " AND customer_id != ''"
-        )
-        began = "SELECT min(number) FROM entries WHERE conversation = ?1"
-        later = f"speaker = 'customer' AND conversation IN ({theirs}) AND number > ({began})"
-        return [entry.text for entry in self._where(later, talk)]
+        began = min((entry.number for entry in self.entries(talk)), default=0)
+        return [e.text for e in self.by_its_customer(talk, began) if e.conversation != talk]
 
-    def _where(self, condition: str, *values: str) -> list[Entry]:
+    def by_its_customer(self, talk: str, after: int) -> list[Entry]:
+        """Their messages after the entry of that number, in any of their conversations."""
+        theirs = f"speaker = 'customer' AND conversation IN ({_OF_THE_SAME_CUSTOMER})"
+        return self._where(f"{theirs} AND number > ?2", talk, after)
+
+    def _where(self, condition: str, *values: object) -> list[Entry]:
         rows = self._sql(f"SELECT * FROM entries WHERE {condition} ORDER BY +number", *values)
         entries = map(Entry._make, rows)
         return [entry._replace(data=json.loads(str(entry.data))) for entry in entries]
+
+    # --- What staff have seen. They act on a list, and a message may come after it. ---
+
+    def mark_shown(self, listing: str, item: str) -> None:
+        latest = "SELECT ifnull(max(number), 0) FROM entries"
+        self._sql(f"INSERT OR REPLACE INTO shown VALUES (?, ?, ({latest}))", listing, item)
+
+    def shown_up_to(self, listing: str, item: str) -> int:
+        """The number of the ledger's latest entry when this was last listed, or 0 if never."""
+        found = self._sql("SELECT entry FROM shown WHERE listing = ? AND item = ?", listing, item)
+        return found[0][0] if found else 0

@@ -1,12 +1,12 @@
 """What is in front of a person: each ticket that was handed over, and each unanswered message.
 
-Only a person who has seen all of a conversation can close it.
+A hand-over is a row of its own. An unanswered message needs none, so no crash can hide it.
 """
 
 import json
 from typing import Any, NamedTuple
 
-from tools.conversations import CUSTOMER, UNANSWERED, Conversations
+from tools.conversations import CUSTOMER, Conversations
 from tools.database import Database, now
 from tools.files import InputError
 from tools.proposal import Refused
@@ -30,6 +30,8 @@ class Escalations:
     def __init__(self, db: Database, conversations: Conversations) -> None:
         self._db, self._sql, self._conversations = db, db.sql, conversations
 
+    # --- The agent's side ---
+
     def add(self, talk: str, ticket: Ticket, reason: str, failed: bool) -> None:
         self._insert(_Row(talk, ticket.model_dump_json(), reason, failed, now()))
 
@@ -40,17 +42,17 @@ class Escalations:
 
     def answered(self, talk: str, ticket: Ticket) -> None:
         """A turn that works closes the errors before it."""
-        close = "UPDATE escalations SET closed_by = ?, closed_at = ? WHERE closed_at IS NULL"
-        for column, value in ("conversation", talk), ("ticket", ticket.model_dump_json()):
-            self._sql(f"{close} AND failed AND {column} = ?", A_LATER_ANSWER, now(), value)
+        self._close(A_LATER_ANSWER, now(), "failed AND conversation = ?", talk)
+        self._close(A_LATER_ANSWER, now(), "failed AND ticket = ?", ticket.model_dump_json())
+
+    # --- The person's side ---
 
     def waiting(self) -> list[dict[str, Any]]:
         """The list that a person works through. It notes how far they have been shown each."""
         with self._db.transaction(durable=False):
             rows = self._open_rows()
             for row in rows:
-                mark = "UPDATE conversations SET seen = ? WHERE id = ?"
-                self._sql(mark, self._latest(row.conversation), row.conversation)
+                self._conversations.mark_shown("escalations", row.conversation)
             return self._listed(rows)
 
     def closed(self) -> list[dict[str, Any]]:
@@ -59,12 +61,8 @@ class Escalations:
     def close(self, name: str, who: str) -> list[dict[str, Any]]:
         """Close by a ticket's or a conversation's id. Gives what was closed."""
         with self._db.transaction():
-            rows = self._named(name)
-            talks = list(dict.fromkeys(row.conversation for row in rows))
-            seen = [
-                self._sql("SELECT seen FROM conversations WHERE id = ?", t)[0][0] for t in talks
-            ]
-            if any(seen) and seen != list(map(self._latest, talks)):
+            rows, at = self._named(name), now()
+            if self._written_since_shown({row.conversation for row in rows}):
                 raise Refused(
                     f"{name} was not closed: the customer has written since it was listed. "
                     "Read it under `escalations`, and close it again."
@@ -72,13 +70,8 @@ class Escalations:
             for row in rows:
                 if row.reason == NO_TURN:  # it had no row, and needs one to say who closed it
                     self._insert(row)
-            at = now()
-            for talk in talks:
-                close = "UPDATE escalations SET closed_by = ?, closed_at = ?"
-                self._sql(f"{close} WHERE conversation = ? AND closed_at IS NULL", who, at, talk)
-                settle = f"UPDATE entries SET turn = 0 WHERE conversation = ? AND {UNANSWERED}"
-                self._sql(settle, talk)
-                self._sql("UPDATE conversations SET seen = NULL WHERE id = ?", talk)
+                self._close(who, at, "conversation = ?", row.conversation)
+                self._conversations.settle(row.conversation)
             return self._listed([row._replace(closed_by=who, closed_at=at) for row in rows])
 
     def _named(self, name: str) -> list[_Row]:
@@ -88,13 +81,18 @@ class Escalations:
         if not found:
             raise InputError(f"No ticket {name!r} is waiting for a person in this ledger.")
         # The same id from two senders is two tickets. Strangers are told apart by their words.
-        by_talk = {r.conversation: json.loads(r.ticket)["customer_id"] or r.ticket for r in found}
-        if len(set(by_talk.values())) > 1:
+        senders = {r.conversation: json.loads(r.ticket)["customer_id"] or r.ticket for r in found}
+        if len(set(senders.values())) > 1:
             raise InputError(
                 f"Several customers' tickets have the id {name!r}. "
-                f"Close one by its conversation's id: {', '.join(by_talk)}."
+                f"Close one by its conversation's id: {', '.join(senders)}."
             )
         return found
+
+    def _written_since_shown(self, talks: set[str]) -> bool:
+        shown = max(self._conversations.shown_up_to("escalations", talk) for talk in talks)
+        entries = [entry for talk in talks for entry in self._conversations.entries(talk)]
+        return any(0 < shown < entry.number for entry in entries if entry.speaker == CUSTOMER)
 
     def _open_rows(self) -> list[_Row]:
         rows = self._where("closed_at IS NULL")
@@ -108,30 +106,32 @@ class Escalations:
 
     def _listed(self, rows: list[_Row]) -> list[dict[str, Any]]:
         """A conversation is listed once, and so is a ticket that was run again."""
-        shown: dict[object, dict[str, Any]] = {}
-        meant = set()
+        listed: dict[object, dict[str, Any]] = {}
+        handed_over = set()
         for row in rows:
             said = self._conversations.said(row.conversation)
             words = [message["text"] for message in said if message["from"] == CUSTOMER]
             item = json.loads(row.ticket) | row._asdict() | {"said": said}
             del item["ticket"], item["failed"]
+            key: object = row.ticket
             if len(words) > 1:
-                item["body"] = "\n\n".join(words)
-            key: object = row.conversation if len(words) > 1 else row.ticket
-            if row.closed_at:
+                key, item["body"] = row.conversation, "\n\n".join(words)
+            if row.closed_at:  # each closing stays on record
                 key = key, row.reason, row.closed_by, row.closed_at
-            if key not in meant:  # an error afterwards does not hide why it was handed over
-                shown[key] = item
+            if key not in handed_over:  # an error afterwards does not hide why it was
+                listed[key] = item
             if not row.failed:
-                meant.add(key)
-        return list(shown.values())
+                handed_over.add(key)
+        return list(listed.values())
 
-    def _latest(self, talk: str) -> int:
-        latest = "SELECT max(number) FROM entries WHERE conversation = ? AND speaker = ?"
-        return int(self._sql(latest, talk, CUSTOMER)[0][0] or 0)
+    # --- The table ---
 
     def _insert(self, row: _Row) -> None:
         self._sql("INSERT INTO escalations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
+
+    def _close(self, who: str, at: str, condition: str, value: str) -> None:
+        close = "UPDATE escalations SET closed_by = ?, closed_at = ? WHERE closed_at IS NULL"
+        self._sql(f"{close} AND {condition}", who, at, value)
 
     def _where(self, condition: str, *values: str) -> list[_Row]:
         query = f"SELECT {', '.join(_Row._fields)} FROM escalations WHERE {condition}"

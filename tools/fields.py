@@ -7,8 +7,18 @@ from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
 
-def as_held(value: Any) -> str:
-    """What a field really holds, past every serializer and `exclude`."""
+def as_held(action: BaseModel) -> dict[str, str]:
+    """What each field really holds, past every serializer and `exclude`."""
+    held = {}
+    for name, value in action:
+        try:
+            held[name] = _as_text(value)
+        except ValueError as error:
+            raise ValueError(f"its field {name} cannot be shown: {error}") from None
+    return held
+
+
+def _as_text(value: Any) -> str:
     return json.dumps(to_jsonable_python(_unwrapped(value), fallback=_state), sort_keys=True)
 
 
@@ -21,7 +31,7 @@ def _unwrapped(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _unwrapped(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
-        return sorted(map(as_held, value))
+        return sorted(map(_as_text, value))
     if isinstance(value, list | tuple):
         return [_unwrapped(item) for item in value]
     return value

@@ -17,6 +17,7 @@ from tools.database import Database, as_json, digest, now
 from tools.escalations import Escalations
 from tools.files import InputError
 from tools.proposal import POLICY, Action, Refused, StoredAction, stored_form
+from tools.storing import shut_out_others
 from tools.ticket import Ticket
 
 STATE = Path(".support-agent")  # the commands' folder for the ledger and the traces
@@ -30,6 +31,12 @@ class Origin(NamedTuple):
     customer: str = ""
     conversation: str = ""
     occasion: str = ""  # the same for each try at one turn; a later turn may ask anew
+    words: str = ""  # of that turn's first message
+
+    @property
+    def cause(self) -> str:
+        """Senders may use a ticket's id for a whole thread, so this takes in its words too."""
+        return digest([self.domain, self.customer, self.occasion, self.words])[:16]
 
 
 class Ledger:
@@ -49,7 +56,7 @@ class Ledger:
         """Store an action. To ask twice for the same thing raises a ToolError."""
         fields = stored_form(action)
         fields.update(notice=str(action), ticket_id=origin.ticket.ticket_id)
-        fields.update(domain=origin.domain, asked_by=origin.customer)
+        fields.update(domain=origin.domain, asked_by=origin.customer, cause=origin.cause)
         keys = action.ledger_keys(origin.domain)
 
         # The id is the idempotency key. It follows from what is asked for, so a ticket that is
@@ -92,7 +99,9 @@ class Ledger:
     def tell(self, proposal: StoredAction) -> None:
         """A decision's message joins the conversation, where the next turn finds it."""
         if proposal.conversation and proposal.message:
-            self.conversations.add(proposal.conversation, TEAM, proposal.message)
+            self.conversations.add(
+                proposal.conversation, TEAM, proposal.message, {"proposal": proposal.id}
+            )
 
     def withdraw(self, proposal_id: str, who: str, reason: str) -> StoredAction:
         """Unless it has been decided. Gives the proposal as it is afterwards."""
@@ -132,6 +141,11 @@ class Ledger:
         """Those whose action has this value in one of its `top_level_fields`, in any case."""
         return self._where("lower(json_extract(proposal, ?)) = lower(?)", f"$.{field}", value)
 
+    def proposals_for(self, origin: Origin) -> list[StoredAction]:
+        """What any try at this very turn has asked for."""
+        caused = self._where("json_extract(proposal, '$.cause') = ?", origin.cause)
+        return [proposal for proposal in caused if not _another_request(proposal, origin)]
+
     def holder(self, key: tuple[Any, ...]) -> StoredAction | None:
         """The proposal that has taken a key, if one has."""
         held = "id IN (SELECT proposal_id FROM keys WHERE key = ?)"
@@ -146,6 +160,12 @@ class Ledger:
     def _where(self, condition: str, *values: str) -> list[StoredAction]:
         query = f"SELECT proposal FROM proposals WHERE {condition} ORDER BY +rowid"
         return [StoredAction.model_validate_json(row) for (row,) in self._sql(query, *values)]
+
+    def unread_since_shown(self, proposal: StoredAction) -> bool:
+        """Has its customer written since it was listed, with no model to act on a take-back?"""
+        shown = self.conversations.shown_up_to("approvals", proposal.id)
+        later = self.conversations.by_its_customer(proposal.conversation, shown) if shown else []
+        return any(e.turn is None or self.hand_overs.with_a_person(e.conversation) for e in later)
 
     # --- Handing over ---
 
@@ -162,19 +182,24 @@ class Ledger:
 
 
 def open_ledger(state: Path = STATE) -> Ledger:
-    """The ledger in a folder. It holds customers' words, so a new folder is its owner's alone."""
+    """The ledger in a folder. It holds customers' words, so other users cannot read it."""
     if state.is_file():
         raise InputError(f"--state names a folder, but {state} is a file.")
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if state.name == STATE.name and state.stat().st_mode & 0o007:
-        state.chmod(0o700)
+    if state.name == STATE.name:
+        shut_out_others(state)
+    for name in "ledger.sqlite", "traces.jsonl":  # earlier releases let any local user read them
+        shut_out_others(state / name)
     return Ledger(state / "ledger.sqlite")
 
 
 def _another_request(earlier: StoredAction, origin: Origin) -> bool:
     """Whether the proposal that has an id is not this very request, met again."""
-    if earlier.status == "withdrawn" or earlier.asked_by not in ("", origin.customer):
+    if earlier.asked_by not in ("", origin.customer):
         return True
+    if earlier.status == "withdrawn":  # they may ask again, but a ticket delivered twice may not
+        twice = earlier.cause == origin.cause and earlier.conversation != origin.conversation
+        return not twice or origin.ticket.id_is_its_words
     if earlier.status == "pending" or not origin.ticket.id_is_its_words:
         return False
     # With no id of its own, a ticket is known only by its words. They ask anew once a person has
@@ -188,6 +213,9 @@ def _already(earlier: StoredAction, origin: Origin) -> str:
     theirs = origin.customer and earlier.asked_by == origin.customer
     if not theirs and earlier.conversation != origin.conversation:
         return "This was already requested, so it cannot be asked for again."
+    if earlier.status == "pending" and earlier.decided_by:
+        unsure = "it is not yet known whether it was carried out"
+        return f"Your request ({earlier.in_words()}) was already approved, but {unsure}."
     if earlier.status == "pending":
         return f"Your request ({earlier.in_words()}) was already made, and is still waiting."
     news = earlier.news("denied" if earlier.status == "denied" else "approved")

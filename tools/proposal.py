@@ -38,6 +38,7 @@ class StoredAction(BaseModel):
     conversation: str = ""
     domain: str = ""
     asked_by: str = ""  # the customer
+    cause: str = ""  # a hash of the message that led to it
     action: str  # the class's name, in snake case
     details: dict[str, Any] = {}  # the action's fields
     asked_for: dict[str, Any] | None = None  # what `details` was, if the approver changed it
@@ -160,9 +161,9 @@ def stored_form(action: Action) -> dict[str, Any]:
     """What a proposal holds of its action. It has to come back as it is now, or it is refused."""
     details = action.as_details()
     try:
-        again = dict(iter(restored(type(action), details)))
-        for name, value in action:
-            if as_held(value) != as_held(again.get(name)):
+        again = as_held(restored(type(action), details))
+        for name, value in as_held(action).items():
+            if value != again.get(name):
                 raise ValueError(f"its field {name} changes when it is stored and read back")
     except ValueError as error:
         raise InputError(
@@ -181,11 +182,7 @@ def restored(kind: type[Action], details: dict[str, Any]) -> Action:
     """Validators run again here, and must not change what the approver saw."""
     action = kind.model_validate_json(json.dumps(details))
     shown, now = _in_order(details, action), action.as_details()
-    for name, value in action:
-        try:
-            as_held(value)
-        except ValueError as error:
-            raise ValueError(f"its field {name} cannot be shown: {error}") from None
+    as_held(action)  # raises if a field could not have been shown
     for name in shown.keys() & now.keys():
         if shown[name] != now[name]:
             raise ValueError(f"its field {name} changes each time that it is read")

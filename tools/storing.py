@@ -45,6 +45,13 @@ def create_private(path: Path) -> None:
             path.touch(0o600, exist_ok=False)
 
 
+def shut_out_others(path: Path) -> None:
+    """Its group keeps what it had, since that is how a team shares a folder."""
+    with suppress(OSError):  # it is not there, or it is a teammate's
+        if (mode := path.stat().st_mode) & 0o007:
+            path.chmod(mode & 0o7770)
+
+
 def append_line(path: Path, line: str) -> None:
     """Add all of a line of JSON or none of it. The caller keeps other writers out."""
     create_private(path)

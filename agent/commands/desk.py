@@ -54,6 +54,7 @@ def offer_decision(
     proposal: StoredAction, domain: Domain, ledger: Ledger, options: Namespace
 ) -> None:
     """In a terminal, ask at once. Only an explicit yes counts; anything unclear leaves it be."""
+    ledger.conversations.mark_shown("approvals", proposal.id)
     _show_earlier(_carried_out_before(proposal, ledger))
     word = ""
     if sys.stdin.isatty() and sys.stdout.isatty():
@@ -93,6 +94,7 @@ def _change(text: str, details: Json) -> tuple[str, Any]:
 def _show_to_approver(proposal: StoredAction, ledger: Ledger, as_json: bool) -> None:
     """The proposal, with all that bears on it: a take-back may have come in any ticket."""
     talk, conversations = proposal.conversation, ledger.conversations
+    conversations.mark_shown("approvals", proposal.id)
     customer, said = conversations.customer(talk), conversations.said(talk)
     waits = proposal.status == "pending"
     since = conversations.written_since(talk) if waits else []

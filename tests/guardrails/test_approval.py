@@ -27,11 +27,12 @@ def test_rerunning_a_ticket_proposes_nothing_again(decide):
     if decide:
         decide(first.ledger, proposal.id, "me")
     again = open_gate(ledger=first.ledger)
-    assert propose(again) is None and "already requested" in again.calls[0].observation
+    assert propose(again) is None and "already" in again.calls[0].observation
+    assert len(first.ledger.proposals()) == 1
 
 
 def test_overlapping_proposals_store_nothing_of_the_second(monkeypatch):
-    monkeypatch.setattr(Grant, "keys", lambda self: [(group,) for group in self.group.split()])
+    monkeypatch.setattr(Grant, "unique_by", lambda self: [(group,) for group in self.group.split()])
     gate = open_gate()
     propose(gate, "wiki")
     assert propose(gate, "finance wiki") is None

@@ -1,4 +1,4 @@
-"""One action under races, kills and slow providers. The shop's actions take these tests too."""
+"""One action under races, kills and slow providers. Subclass it for an action of yours."""
 
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
@@ -43,7 +43,7 @@ for statement in itertools.count(1):
     print("|", flush=True)
     if not (pid := os.fork()):
         ledger, count = Ledger(Path(f"{statement}.sqlite")), itertools.count(1)
-        ledger._db.set_trace_callback(lambda _: next(count) == statement and os._exit(9))
+        ledger._db._db.set_trace_callback(lambda _: next(count) == statement and os._exit(9))
         action.approve(ledger, action.ask(ledger), "first")
         os._exit(0)
     if os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) != 9:
@@ -85,7 +85,7 @@ class TestExactlyOnce:
                     with pytest.raises(Refused, match="approved by first"):
                         deny(left, proposal.id, "second")
                 done = action.approve(left, proposal.id, "second")
-                assert done.status == done.done and done.receipt.endswith(proposal.id)
+                assert done.performed and done.receipt.endswith(proposal.id)
 
     def test_a_process_killed_inside_the_provider_can_be_finished(self, ledger, action):
         proposal_id = action.ask(ledger)
@@ -95,7 +95,7 @@ class TestExactlyOnce:
         victim.kill()
         victim.communicate()
         assert action.approve(ledger, proposal_id, "second").decided_by == "first"
-        assert not list(Path().glob("*.lock"))
+        assert not list(Path().rglob("*.lock"))
 
     @pytest.mark.parametrize("in_memory", [False, True])
     def test_a_slow_provider_holds_up_only_its_own_proposal(
@@ -115,7 +115,8 @@ class TestExactlyOnce:
             first = pool.submit(action.approve, ledger, proposal_id, "me")
             inside.wait()
             second = pool.submit(action.approve, ledger, proposal_id, "me")
-            ledger.escalate(Ticket(body="Help"), "upset", [proposal_id])
+            talk = ledger.get(proposal_id).conversation
+            ledger.escalate(Ticket(body="Help"), talk, "upset", failed=False)
             with pytest.raises(Refused, match="already approved"):
                 deny(ledger, proposal_id, "you")
             go_on.set()

@@ -1,5 +1,6 @@
 import pytest
 
+from guardrails.claims import sentences
 from tests.desk import open_gate
 
 
@@ -17,3 +18,4 @@ def test_a_bad_call_says_how_to_mend_it(name, arguments, advice):
     gate = open_gate()
     assert advice in gate.execute(name, arguments).text
     assert not gate.calls[0].ok and not gate.ledger.proposals()
+    assert sentences(gate.calls[0].observation) == []  # none of it may be quoted to a customer

@@ -128,25 +128,18 @@ def test_a_perform_that_a_call_would_not_run_is_refused_with_its_domain(perform)
         Domain("bank", "", lambda *_: [], [type("Lazy", (Action,), {"perform": perform})])
 
 
-def test_a_subclasss_keys_are_still_honoured():
-    class Keyed(Action):
-        cents: int
-
-        def keys(self):
-            return [*super().keys(), ("one at a time",)]
-
-    ledger = Ledger()
-    ledger.propose(Keyed(cents=1), "t1")
-    with pytest.raises(Exception, match="already requested"):
-        ledger.propose(Keyed(cents=2), "t2")
+def test_keys_that_would_be_ignored_are_refused_with_their_domain():
+    with pytest.raises(InputError, match="Name it unique_by"):
+        Domain("bank", "", lambda *_: [], [type("Keyed", (Pay,), {"keys": lambda self: []})])
 
 
 TAGGED = """
-from tools.ledger import Ledger
+from tools.ledger import Ledger, Origin
 from tools.proposal import Action
+from tools.ticket import Ticket
 class Tag(Action):
     tags: set[str]
-print(Ledger().propose(Tag(tags=set("abcdefgh")), "t1").model_dump_json())
+print(Ledger().propose(Tag(tags=set("abcdefgh")), Origin(Ticket(body="Hi"))).model_dump_json())
 """
 
 

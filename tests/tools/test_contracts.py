@@ -8,7 +8,6 @@ from pydantic import RootModel
 
 from tools.contracts import Arguments, Tool, ToolError, parse_arguments
 from tools.files import InputError
-from tools.hand_over import HandOver
 
 
 class Folder(Arguments):
@@ -33,7 +32,7 @@ class Unfinished(Arguments):
 
 
 def tool(arguments=Folder, run=print):
-    return Tool("tidy", "Tidy up.", arguments, HandOver, run)
+    return Tool("tidy", "Tidy up.", arguments, str, run)
 
 
 @pytest.mark.parametrize("arguments", [Folder, Question])

@@ -1,7 +1,6 @@
 """A refund and a cancellation, under races, kills, slow providers and renamed records."""
 
 import json
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -12,6 +11,7 @@ import pytest
 
 from agent.support.domain import shop_domain
 from guardrails.approval import Refused
+from tests.desk import open_gate
 from tests.guardrails import test_exactly_once as general
 from tools.ledger import Ledger
 from tools.shop import payments
@@ -34,7 +34,7 @@ def write_shop(kind, customer="c1", file="shop.json", **prices):
 def ask(ledger, kind, customer="c1", item="lamp", file="shop.json"):
     """Through the shop's real tools. The proposal's id, or None."""
     ticket = Ticket(body="Please", customer_id=customer)
-    gate = shop_domain(file=Path(file)).gate(ticket, ledger)
+    gate = open_gate(ticket, ledger, shop_domain(file=Path(file)))
     if kind == "cancel":
         gate.execute("cancel_order", '{"order_id": "o1"}')
     for name in ["refund_eligibility", "issue_refund"] * (kind == "refund"):
@@ -78,7 +78,9 @@ def test_a_cancelled_order_stays_cancelled_when_its_item_is_renamed(ledger):
     write_shop("cancel")
     approve(ledger, ask(ledger, "cancel"))
     write_shop("cancel", light=1200)
-    gate = shop_domain(file=Path("shop.json")).gate(Ticket(body="?", customer_id="c1"), ledger)
+    gate = open_gate(
+        Ticket(body="?", customer_id="c1"), ledger, shop_domain(file=Path("shop.json"))
+    )
     assert "was cancelled" in gate.execute("list_orders", "{}").text
 
 
@@ -132,26 +134,3 @@ def test_of_different_proposals_that_race_for_one_order_one_is_approved(ledger, 
         errors = [task.exception() for task in [pool.submit(race, each) for each in ids]]
     assert sum(isinstance(error, Refused) for error in errors) == len(ids) - 1
     assert sum(p.status != "pending" for p in ledger.proposals()) == 1
-
-
-def test_a_ledger_of_format_1_keeps_its_refunds_and_its_escalations_can_be_closed(ledger):
-    paid = {"id": "p_1", "ticket_id": "t", "customer_id": "c1", "order_id": "o1", "items": ["lamp"]}
-    paid |= {"amount_cents": 1200, "status": "paid", "decided_by": "kim"}
-    with closing(sqlite3.connect("old.sqlite")) as db:
-        db.executescript(f"""
-            CREATE TABLE proposals (id TEXT PRIMARY KEY, proposal TEXT);
-            CREATE TABLE items (customer_id TEXT, order_id TEXT, item TEXT, proposal_id TEXT);
-            CREATE TABLE escalations (key TEXT PRIMARY KEY, ticket TEXT, reason TEXT, at TEXT);
-            INSERT INTO proposals VALUES ('p_1', '{json.dumps(paid)}');
-            INSERT INTO items VALUES ('c1', 'o1', 'lamp', 'p_1');
-            INSERT INTO escalations VALUES ('k', '{{"ticket_id": "t"}}', 'upset', 'then');
-            PRAGMA user_version = 1""")
-    with closing(Ledger(Path("old.sqlite"))) as old:
-        write_shop("refund")
-        assert ask(old, "refund") is None
-        write_shop("refund", light=1200)
-        with pytest.raises(Refused, match="already refunded"):
-            approve(old, ask(old, "refund", item="light"))
-        assert [entry["reason"] for entry in old.escalations()] == ["upset"]
-        old.close_escalation("t", "kim")
-        assert not old.escalations() and old.escalations(closed=True)[0]["closed_by"] == "kim"

@@ -15,7 +15,7 @@ def gate_for(customer):
 @pytest.mark.parametrize(
     "name, arguments, advice",
     [
-        ("refund", "{}", "Use one of: order_lookup"),
+        ("refund", "{}", "Use one of: list_orders"),
         ("order_lookup", '{"order": "ord_1004"}', "these keys: order_id"),
         ("order_lookup", '{"order_id": true}', "valid string"),
         ("order_lookup", '{"order_id": "ord', "Invalid JSON"),
@@ -25,7 +25,6 @@ def gate_for(customer):
             '{"order_id": "ord_1004", "items": ["hat"]}',
             "running shoes, socks",
         ),
-        ("issue_refund", '{"order_id": "ord_1004", "items": ["socks"]}', "Check first"),
         ("issue_refund", '{"order_id": "ord_1004", "items": ["socks"], "amount": 9}', "amount"),
     ],
 )
@@ -66,7 +65,7 @@ def test_the_window_includes_day_30(days, allowed):
 def test_a_refusal_has_its_reason_and_binds(customer, order, item, reason):
     gate = gate_for(customer)
     assert propose(gate, {"order_id": order, "items": [item]}) is None
-    assert reason in gate.calls[0].observation
+    assert all(reason in call.observation for call in gate.calls)
 
 
 def test_the_tool_computes_the_amount_and_counts_an_item_once():
