@@ -31,7 +31,7 @@ _CHARSETS = {
 # Only in Gmail's exact form is the line itself sure not to be a sentence of the customer's.
 _ATTRIBUTION = re.compile(r"(?=.*(\d{4}|\d/\d))((> )?On .*(\d:\d\d|@).* wrote|.*:\d\d .*@\S+>\D*):")
 _GMAILS = re.compile(r"On \w{3}, (\d+ \w+|\w+ \d+,) \d{4}[^.!?<]*<\S+> wrote:")
-_QUOTED = re.compile(r">[ >]|>?$")
+_QUOTED = re.compile(r">[\s>]|>?$")
 
 
 class Skipped(InputError):

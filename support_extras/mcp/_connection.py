@@ -7,19 +7,23 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from math import inf
 from tempfile import TemporaryFile
 from threading import RLock
-from typing import Any, TextIO, TypeVar, cast
+from typing import TextIO, TypeVar, cast
 
 import anyio
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.shared.exceptions import ConnectionClosedError
-from pydantic import ValidationError
 
-from support_extras.mcp._output import ENCODING, Flood, cut, evened_out
+from support_extras.mcp._output import cut, evened_out
 from tools.contracts import ToolError
 
 T = TypeVar("T")
-MAX_PAGES = 1_000
+
+# Servers print banners on their stdout. The SDK skips them, but with a traceback for each line.
+for _logger in "mcp.client.stdio", "client":
+    logging.getLogger(_logger).addFilter(
+        lambda record: not str(record.msg).startswith(("Failed to parse", "Failed to validate"))
+    )
 
 
 class ServerError(Exception):
@@ -32,9 +36,7 @@ class NoAnswer(ServerError):
 
 class Connection:
     def __init__(self, name: str, start: StdioServerParameters, timeout: float) -> None:
-        self.name, self.timeout = name, timeout
-        self.start = start.model_copy(update={"encoding": ENCODING})
-        self._junk = ""  # the first line on its stdout that was no message
+        self.name, self.start, self.timeout = name, start, timeout
         self._lock = RLock()  # one call at a time: stopping a hung server then hurts no other
         self._running: ExitStack | None = None
 
@@ -73,17 +75,12 @@ class Connection:
             raise ToolError(text or "The tool failed, and gave no reason.")
         return text or "The tool returned nothing."
 
-    def close(self) -> BaseException | None:
-        """Returns what broke the connection, if the SDK kept that until now."""
-        with self._lock:
+    def close(self) -> None:
+        with self._lock, suppress(Exception):  # the SDK raises again what broke the connection
             atexit.unregister(self.close)
             running, self._running = self._running, None
-            try:
-                if running:
-                    running.close()
-            except Exception as error:
-                return _cause(error)
-        return None
+            if running:
+                running.close()
 
     def _open(self, mode: str) -> None:
         self._running = running = ExitStack()
@@ -104,36 +101,19 @@ class Connection:
                 cache=None,
                 validate_tool_results=False,
                 middleware=[evened_out],
-                message_handler=self._note_junk,
             ) as client:
                 starting.deadline = inf
                 yield client
 
-    async def _note_junk(self, message: Any) -> None:
-        if isinstance(message, ValidationError) and not self._junk:
-            line = str(message.errors()[0]["input"])
-            if line.strip():
-                self._junk = f"{line!r:.100}"
-                logging.getLogger(__name__).warning(
-                    "warning: The MCP server %r writes lines that are not MCP on its stdout, "
-                    "such as %s. They are ignored.",
-                    self.name,
-                    self._junk,
-                )
-
     async def _list(self) -> list[types.Tool]:
         tools: dict[str, types.Tool] = {}
-        cursors: list[str | None] = [None]
-        while len(cursors) <= MAX_PAGES:
-            page = await self._client.list_tools(cursor=cursors[-1])
+        cursor, seen = None, set[str | None]()
+        while cursor not in seen:  # the last page gives None again
+            seen.add(cursor)
+            page = await self._client.list_tools(cursor=cursor)
             tools |= {tool.name: tool for tool in page.tools}
-            # "" is a cursor like any other, but some servers mean by it that there is no more.
-            if page.next_cursor is None or (page.next_cursor == "" and "" in cursors):
-                return list(tools.values())
-            if page.next_cursor in cursors:
-                raise ServerError(f"its list of tools repeats the cursor {page.next_cursor!r:.100}")
-            cursors.append(page.next_cursor)
-        raise ServerError(f"its list of tools is over the limit of {MAX_PAGES:,} pages")
+            cursor = page.next_cursor
+        return list(tools.values())
 
     def _wait(self, request: Callable[[], Awaitable[T]]) -> T:
         future = self._portal.start_task_soon(request)
@@ -146,7 +126,8 @@ class Connection:
         """Stops the server, and says why, with the last line of its log."""
         self._log.seek(max(self._log.seek(0, 2) - 1000, 0))
         last = self._log.read().strip().rpartition("\n")[2]
-        error = flood if isinstance(flood := self.close(), Flood) else _cause(error)
+        self.close()
+        error = _cause(error)
         why = f"{self.timeout:g} seconds passed" if isinstance(error, TimeoutError) else str(error)
         said = f"The MCP server {self.name!r} {what}: {' '.join(why.split()):.300}."
         return f"{said} It wrote: {last}" if last else said

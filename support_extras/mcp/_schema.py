@@ -1,7 +1,6 @@
 """A server's JSON Schema for a tool: what the model is shown, what code fills in, what is sent."""
 
 import re
-import warnings
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from typing import Any
@@ -11,7 +10,7 @@ from referencing import Registry, Specification
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, specification_with
 
-from tools.contracts import ToolError
+from tools.contracts import ToolError, note
 
 Json = dict[str, Any]
 _Path = tuple[str, ...]  # ("filter", "user") is arguments["filter"]["user"]
@@ -29,18 +28,16 @@ class Schema:
         self._dialect: Specification[Any] = specification_with(
             kind.ID_OF(kind.META_SCHEMA), DRAFT202012
         )
-        if sum(map(_drop_foreign_patterns, self._parts(self._root))):
-            for part in self._parts(self._root):  # without its pattern, a part may match too much
-                part.pop("not", None)
-                if "oneOf" in part:
-                    part["anyOf"] = part.pop("oneOf")
         # JSON Schema lets a misspelt key through unless told otherwise.
         strict = {"unevaluatedProperties": False} if "properties" in given else {}
         self._validator = kind(strict | self._root, registry=Registry())  # so no `$ref` is fetched
 
     def problems(self, arguments: Json) -> str:
-        errors = self._validator.iter_errors(arguments)
-        return "; ".join([f"{error.json_path}: {error.message}"[:200] for error in errors][:5])
+        try:
+            errors = list(self._validator.iter_errors(arguments))
+        except re.error:  # patterns are JavaScript's, and Python cannot read \p{L}
+            return ""  # so the server has to check this call
+        return "; ".join(f"{error.json_path}: {error.message}"[:200] for error in errors[:5])
 
     def places(self, bound: Mapping[str, Any]) -> set[_Path]:
         """Wherever these arguments are, however deep. One that code cannot reach is refused."""
@@ -119,7 +116,7 @@ def filled(given: Json, bound: Mapping[str, Any], places: set[_Path]) -> Json:
                 holder[name] = {}
             holder = holder[name]
             if not isinstance(holder, dict):
-                raise ToolError(f"Bad arguments ({name} has to be an object). Call it again.")
+                raise ToolError(note(f"Bad arguments: {name} has to be an object. Call it again."))
         holder[key] = bound[key]
     return dict(sorted(arguments.items()))
 
@@ -134,22 +131,3 @@ def _dialect(schema: Json) -> Any:
         except SchemaError as error:
             problems.append(error.message)
     raise Unusable(f"it has a bad schema: {problems[0]:.200}")
-
-
-def _drop_foreign_patterns(part: Json) -> bool:
-    r"""Patterns are JavaScript's. One that Python cannot read, like \p{L}, is the server's job."""
-    keys = [key for key in part.get("patternProperties", {}) if not _compiles(key)]
-    for key in keys:
-        del part["patternProperties"][key]
-        part["patternProperties"]["^"] = {}
-    if not _compiles(part.get("pattern", "")):
-        keys.append(part.pop("pattern"))
-    return bool(keys)
-
-
-def _compiles(pattern: str) -> bool:
-    with warnings.catch_warnings(action="error"):  # [[:alpha:]] only warns, and is then misread
-        try:
-            return bool(re.compile(pattern))
-        except (re.error, Warning, OverflowError):
-            return False

@@ -43,8 +43,8 @@ def answer(method, params):
     if QUIRK == "junk":
         print('Listening...\n\n{"level": "info"}')
         print(json.dumps({"jsonrpc": "2.0", "method": "notifications/message", "params": {}}))
-    while QUIRK.startswith("flood") and method == "tools/list":
-        print(("x\n" if QUIRK == "flood-lines" else "x") * 5000, end="")
+    while QUIRK == "flood-lines" and method == "tools/list":
+        print("x")
     if QUIRK.startswith("cursor") and method == "tools/list":
         cursor = {"cursor-same": "a", "cursor-empty": ""}.get(QUIRK, str(time.time_ns()))
         return {"result": {"tools": [{"name": "echo", "inputSchema": NOTE}], "nextCursor": cursor}}

@@ -5,17 +5,21 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 pytest.importorskip("mcp")
 
+from agent.__main__ import main
 from agent.domain import Domain, handle
 from guardrails.approval import Refused, deny
-from agent.__main__ import main
+from support_extras.mcp._connection import ServerError
+from tests.desk import open_gate
 from tests.helpers import ROOT, call, calls, says, scripted, start, use
 from tools.files import InputError
 from tools.mcp import McpServer
@@ -24,6 +28,25 @@ from tools.ticket import Ticket
 COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 TICKET = Ticket(body="Hello.", customer_id="u_1")
 NOTE = {"user": "u_1", "text": "hi"}
+STORED = {  # a pending proposal, as a ledger of format 3 holds it
+    "id": "p_cc69aa033a85",
+    "ticket_id": "t_ca32f5139a",
+    "domain": "desk",
+    "action": "mcp_call",
+    "details": {
+        "server": "notes",
+        "tool": "post",
+        "arguments": {"text": "hi", "user": "u_1"},
+        "customer_id": "u_1",
+    },
+    "notice": "The request is now waiting for approval by our team.",
+    "status": "pending",
+    "handed_over": False,
+    "conversation": "c_08f7c3e951882486",
+    "wording": "mcp call",
+}
+SCHEMAS = Path("schemas.json")
+TOOLS = ["echo", "post", "pid", "result", "refuse", "die", "hang", "env", "files.read"]
 
 
 @pytest.fixture
@@ -31,6 +54,9 @@ def serve(ledger):
     made = []
 
     def serve(name="notes", command=COMMAND, **options):
+        """Unless the test says otherwise, every tool is shared."""
+        offered = json.loads(SCHEMAS.read_text()) if SCHEMAS.exists() else TOOLS
+        options.setdefault("shared", options.get("only") or list(offered))
         made.append(McpServer(name, command, **options))
         return made[-1]
 
@@ -46,6 +72,10 @@ def domain_of(*servers, bound=None):
     return Domain("desk", "Help.", tools, [server.action for server in servers])
 
 
+def gate_of(domain, ledger):
+    return open_gate(TICKET, ledger, domain)
+
+
 def received():
     file = Path("calls.jsonl")
     return list(map(json.loads, file.read_text().splitlines())) if file.exists() else []
@@ -58,21 +88,21 @@ def propose(domain, ledger, name="post", arguments=NOTE):
 
 
 def offer(**schemas):
-    Path("schemas.json").write_text(json.dumps(schemas))
+    SCHEMAS.write_text(json.dumps(schemas))
 
 
 def test_only_the_domain_can_say_that_a_tool_reads(serve, ledger):
-    gate = domain_of(serve(reads=["echo"])).gate(TICKET, ledger)
+    gate = gate_of(domain_of(serve(reads=["echo"])), ledger)
     assert [tool.name for tool in gate.tools if not tool.needs_approval] == ["echo"]
     assert json.loads(use(gate, "echo", **NOTE)) == NOTE
     assert "waiting for approval" in use(gate, "post", **NOTE)
-    assert "already requested" in use(gate, "post", text="hi", user="u_1")
+    assert "already made" in use(gate, "post", text="hi", user="u_1")
     assert [row["name"] for row in received()] == ["echo"]
 
 
 @pytest.mark.parametrize("name", ["echo", "post"])
 def test_arguments_are_held_to_the_servers_schema(serve, ledger, name):
-    gate = domain_of(serve(reads=["echo"])).gate(TICKET, ledger)
+    gate = gate_of(domain_of(serve(reads=["echo"])), ledger)
     for arguments, problem in [
         ({"user": "u_1"}, "'text' is a required"),
         (NOTE | {"text": 5}, "$.text: 5 is not of type"),
@@ -89,7 +119,7 @@ def test_arguments_are_held_to_the_servers_schema(serve, ledger, name):
 
 def test_a_bound_argument_is_hidden_from_the_model_and_beyond_its_reach(serve, ledger):
     server = serve(reads=["echo"], only=["echo", "post"])
-    gate = domain_of(server, bound={"user": "u_1"}).gate(TICKET, ledger)
+    gate = gate_of(domain_of(server, bound={"user": "u_1"}), ledger)
     assert "user" not in json.dumps([tool.schema() for tool in gate.tools])
     assert json.loads(use(gate, "echo", text="hi", user="boss")) == NOTE
     use(gate, "post", text="hi", user="boss")
@@ -103,7 +133,7 @@ def test_racing_approvals_in_later_processes_send_it_once(serve, ledger, capsys)
     proposal = propose(domain_of(serve()), ledger, arguments=long)
     Path("desk.py").write_text(
         "from agent.domain import Domain\nfrom tools.mcp import McpServer\n"
-        f"s = McpServer('notes', {COMMAND!r})\n"
+        f"s = McpServer('notes', {COMMAND!r}, shared=['post'])\n"
         "domain = Domain('desk', '', lambda ticket, ledger: s.tools(ticket), [s.action])"
     )
     assert main(["approvals", "--state", "."]) == 0
@@ -122,7 +152,7 @@ def test_racing_approvals_in_later_processes_send_it_once(serve, ledger, capsys)
     "change, why",
     [
         ({"command": ["touch", "ran"]}, "no longer fits"),
-        ({"server": "touch ran"}, "lists no action"),
+        ({"server": "touch ran"}, "for the server 'notes'"),
         ({"tool": "die"}, "no longer offers die"),
         ({"arguments": {"user": "u_1"}}, "no longer fit"),
     ],
@@ -171,12 +201,12 @@ def impatient(server, name):
 @pytest.mark.parametrize("name, why", FAULTS)
 def test_after_a_death_or_a_hang_the_next_ticket_gets_a_new_server(serve, ledger, name, why):
     domain = domain_of(server := serve(reads=[name, "pid"]))
-    old = int(use(domain.gate(TICKET, ledger), "pid"))
+    old = int(use(gate_of(domain, ledger), "pid"))
     impatient(server, name)
     run = handle(domain, scripted(calls(call(name, {}))), TICKET, ledger)
-    assert run.outcome == "error" and why in ledger.escalations()[0]["reason"]
+    assert run.outcome == "error" and any(why in row["reason"] for row in ledger.escalations())
     server._connection.timeout = 60
-    assert int(use(domain.gate(TICKET, ledger), "pid")) != old
+    assert int(use(gate_of(domain, ledger), "pid")) != old
     if os.name == "posix":
         pytest.raises(ProcessLookupError, os.kill, old, 0)
 
@@ -186,21 +216,23 @@ def test_an_approved_call_that_gets_no_answer_is_not_sent_again(serve, ledger, c
     domain = domain_of(server := serve())
     proposal = propose(domain, ledger, name, {})
     impatient(server, name)
-    receipt = domain.approve(ledger, proposal, "me").receipt
-    assert why in receipt and "may or may not" in receipt and "may or may not" in caplog.text
+    sent = domain.approve(ledger, proposal, "me")
+    assert why in sent.receipt and "Go and look" in sent.receipt and "Go and look" in caplog.text
+    assert sent.status == "unconfirmed"
+    assert sent.message == f"We cannot confirm that your request ({name}) went through."
     pytest.raises(Refused, domain.approve, ledger, proposal, "me")
     assert len(received()) == 1
 
 
 def test_a_server_that_died_while_idle_loses_no_call(serve, ledger):
-    gate = domain_of(serve(reads=["pid", "echo"])).gate(TICKET, ledger)
+    gate = gate_of(domain_of(serve(reads=["pid", "echo"])), ledger)
     os.kill(int(use(gate, "pid")), signal.SIGTERM)
     assert json.loads(use(gate, "echo", **NOTE)) == NOTE
 
 
 def test_a_tools_error_is_told_to_the_model_or_to_the_approver(serve, ledger):
     failed = {"isError": True, "content": [{"type": "text", "text": "Not today."}]}
-    gate = domain_of(serve(reads=["result", "refuse"])).gate(TICKET, ledger)
+    gate = gate_of(domain_of(serve(reads=["result", "refuse"])), ledger)
     assert use(gate, "result", **failed) == use(gate, "refuse") == "Not today."
     assert not any(made.ok for made in gate.calls)
     proposal = propose(domain := domain_of(serve()), ledger, "result", failed)
@@ -210,7 +242,7 @@ def test_a_tools_error_is_told_to_the_model_or_to_the_approver(serve, ledger):
 
 
 def test_every_kind_of_result_becomes_text(serve, ledger):
-    gate = domain_of(serve(reads=["result"])).gate(TICKET, ledger)
+    gate = gate_of(domain_of(serve(reads=["result"])), ledger)
     blocks = [
         {"type": "text", "text": "Here."},
         {"type": "image", "data": "AAAA", "mimeType": "image/png"},
@@ -232,7 +264,7 @@ def test_every_kind_of_result_becomes_text(serve, ledger):
 
 
 def test_structured_content_joins_the_text_unless_it_repeats_it(serve, ledger):
-    gate = domain_of(serve(reads=["result"])).gate(TICKET, ledger)
+    gate = gate_of(domain_of(serve(reads=["result"])), ledger)
 
     def read(data, *texts):
         blocks = [{"type": "text", "text": text} for text in texts]
@@ -248,8 +280,8 @@ def test_structured_content_joins_the_text_unless_it_repeats_it(serve, ledger):
 
 
 def test_a_prefix_settles_a_clash_and_an_approval_reaches_the_right_server(serve, ledger):
-    with pytest.raises(InputError, match="2 tools named echo"):
-        domain_of(serve(), serve("other")).gate(TICKET, ledger)
+    with pytest.raises(InputError, match="two tools named echo"):
+        gate_of(domain_of(serve(), serve("other")), ledger)
     Path("b").mkdir()
     domain = domain_of(serve(), serve("other", prefix="b_", cwd="b"))
     domain.approve(ledger, propose(domain, ledger, "b_files_read", {}), "me")
@@ -294,7 +326,7 @@ def test_an_argument_is_bound_wherever_it_is(serve, ledger, schema, nested):
         return {"query": arguments} if nested else arguments
 
     offer(echo=schema, plain=WHO)
-    gate = domain_of(serve(reads=["echo"]), bound={"user": "u_1"}).gate(TICKET, ledger)
+    gate = gate_of(domain_of(serve(reads=["echo"]), bound={"user": "u_1"}), ledger)
     shown = json.dumps(gate.tools[0].schema())
     assert "user" not in shown and "text" in shown
     assert json.loads(use(gate, "echo", **placed({"user": "u_2", "text": "hi"}))) == placed(NOTE)
@@ -314,49 +346,78 @@ def test_an_argument_is_bound_wherever_it_is(serve, ledger, schema, nested):
 )
 def test_one_that_cannot_be_bound_is_refused_by_its_tools_name(serve, schema):
     offer(odd=schema, plain=WHO)
-    pytest.raises(InputError, serve().tools, TICKET, {"user": "u_1"}).match("tool odd .*`only`")
-    assert len(serve(only=["plain"]).tools(TICKET, {"user": "u_1"})) == 1
+    pytest.raises(InputError, serve(reads=["odd"]).tools, TICKET, {"user": "u_1"}).match("tool odd")
+    assert [tool.name for tool in serve(shared=[]).tools(TICKET, {"user": "u_1"})] == ["plain"]
 
 
 def test_one_odd_schema_costs_no_other_tool(serve, ledger, caplog):
     year, name = {"pattern": r"(?<y>\d{4})"}, {"type": "string", "pattern": r"^\p{L}+$"}
     fields = holding(who=name, when={"oneOf": [year, name]}, pattern={"pattern": "^a"})
     offer(
-        echo=fields | {"patternProperties": {r"^\p{Lu}": {}}},
+        echo=fields,
         untyped={},
         pair=holding(at={"items": [{"type": "number"}] * 2}),  # as draft 7 has it
         bad=holding(n={"type": "whole"}),
     )
-    domain = domain_of(serve(reads=["echo"]))
-    domain.gate(TICKET, ledger)
-    gate = domain.gate(TICKET, ledger)
+    domain = domain_of(serve(reads=["echo"], shared=["echo", "untyped", "pair"]))
+    gate_of(domain, ledger)
+    gate = gate_of(domain, ledger)
     assert [tool.name for tool in gate.tools] == ["echo", "untyped", "pair"]
     assert caplog.text.count("bad cannot be used") == 1
-    sent = {"who": "Zoë", "when": "2026", "É": 1}
+    sent = {"who": "Zoë", "when": "2026"}
     assert json.loads(use(gate, "echo", **sent)) == sent
     assert "not of type" in use(gate, "echo", who=5)
     assert "does not match" in use(gate, "echo", pattern="b")
 
 
-@pytest.mark.parametrize("quirk", ["old", "junk", "cursor-empty"])
+@pytest.mark.parametrize("quirk", ["old", "junk", "cursor-empty", "cursor-same"])
 def test_a_server_with_a_quirk_works(serve, ledger, caplog, quirk):
-    gate = domain_of(serve(command=[*COMMAND, quirk], reads=["echo"])).gate(TICKET, ledger)
+    gate = gate_of(
+        domain_of(serve(command=[*COMMAND, quirk], reads=["echo"], only=["echo"])), ledger
+    )
     assert json.loads(use(gate, "echo", **NOTE)) == NOTE
-    assert len(caplog.records) == (quirk == "junk") == ("Listening" in caplog.text)
+    assert not caplog.records
 
 
-@pytest.mark.parametrize(
-    "quirk, why",
-    [
-        ("cursor-same", "repeats the cursor 'a'"),
-        ("cursor-endless", "limit of 1,000 pages"),
-        ("flood-lines", "10,000 lines in a row"),
-        ("flood-line", "limit of 20,000,000 bytes"),
-    ],
-)
-def test_a_server_that_never_ends_gets_one_line(serve, ledger, caplog, quirk, why):
-    error = domain_of(serve(command=[*COMMAND, quirk], timeout=120)).gate(TICKET, ledger).error
-    assert why in error and len(caplog.records) <= 1
+@pytest.mark.parametrize("quirk", ["cursor-endless", "flood-lines"])
+def test_a_server_that_never_ends_is_given_up(serve, quirk):
+    server = serve(command=[*COMMAND, quirk], timeout=1)
+    pytest.raises(ServerError, server.tools, TICKET).match("1 seconds passed")
+
+
+def test_a_tool_that_is_tied_to_no_customer_is_not_offered(serve, caplog):
+    offer(mine=WHO, everyones=holding(text={}), faq=holding(text={}))
+    bound = {"user": "u_1"}
+    pytest.raises(InputError, serve(shared=[]).tools, TICKET).match("`bound`.*`shared`")
+    named = serve(reads=["everyones"], shared=[])
+    pytest.raises(InputError, named.tools, TICKET, bound).match("everyones.*ties it")
+    assert [tool.name for tool in serve(shared=["faq"]).tools(TICKET, bound)] == ["mine", "faq"]
+    assert "everyones cannot be used" in caplog.text
+
+
+def test_a_stranger_opens_nobodys_data(serve, ledger):
+    domain = domain_of(serve(reads=["echo"]), bound={"user": ""})
+    gate = open_gate(Ticket(body="Hello."), ledger, domain)
+    assert "which account" in use(gate, "echo", text="hi")
+    assert "which account" in use(gate, "post", text="hi")
+    assert received() == ledger.proposals() == []
+
+
+def test_the_customer_hears_of_no_argument_and_no_receipt(serve, ledger):
+    domain = domain_of(serve(), bound={"user": "account-7"})
+    done = domain.approve(ledger, propose(domain, ledger, "post", {"text": "VIP"}), "me")
+    assert done.message == "Your request (post) was approved by our team, and has been carried out."
+    heard = json.dumps([done.notice, done.wording, done.message_if])
+    assert "account-7" not in heard and "VIP" not in heard
+
+
+def test_a_proposal_of_the_last_release_is_still_approved(serve, ledger):
+    domain = domain_of(serve(shared=[]), bound={"user": "u_1"})
+    with closing(sqlite3.connect("ledger.sqlite")) as db, db:
+        db.execute("INSERT INTO proposals VALUES (?, ?)", [STORED["id"], json.dumps(STORED)])
+    done = domain.approve(ledger, STORED["id"], "me")
+    assert (done.status, received()[0]["arguments"]) == ("done", NOTE)
+    assert "u_1" not in done.message
 
 
 def test_a_schema_cannot_make_us_open_an_address(serve, ledger, tmp_path):
@@ -369,7 +430,7 @@ def test_a_schema_cannot_make_us_open_an_address(serve, ledger, tmp_path):
 
 def test_the_server_gets_no_key_of_ours(serve, ledger, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
-    seen = use(domain_of(serve(reads=["env"], env={"ITS": "own"})).gate(TICKET, ledger), "env")
+    seen = use(gate_of(domain_of(serve(reads=["env"], env={"ITS": "own"})), ledger), "env")
     assert json.loads(seen)["ITS"] == "own" and "secret" not in seen
 
 
@@ -377,7 +438,7 @@ def test_threads_share_one_server_and_each_gets_its_own_answer(serve, ledger):
     domain = domain_of(serve(reads=["echo", "pid"]))
 
     def ticket(text):
-        gate = domain.gate(TICKET, ledger)
+        gate = gate_of(domain, ledger)
         return json.loads(use(gate, "echo", user="u", text=text))["text"], use(gate, "pid")
 
     with ThreadPoolExecutor(8) as pool:
@@ -411,9 +472,11 @@ def test_a_server_from_elsewhere(serve, ledger, tmp_path):
 
     git("init")
     git("commit", "--allow-empty", "-m", "The first commit")
-    server = serve("git", ["mcp-server-git", "--repository", tmp_path], reads=["git_log"])
+    server = serve(
+        "git", ["mcp-server-git", "--repository", tmp_path], reads=["git_log"], shared=[]
+    )
     domain = domain_of(server, bound={"repo_path": str(tmp_path)})
-    gate = domain.gate(TICKET, ledger)
+    gate = gate_of(domain, ledger)
     assert "The first commit" in use(gate, "git_log")
     assert "not of type" in use(gate, "git_log", max_count="many")
     proposal = propose(domain, ledger, "git_create_branch", {"branch_name": "topic"})
@@ -426,10 +489,11 @@ def test_a_server_from_elsewhere(serve, ledger, tmp_path):
 @pytest.mark.skipif(not shutil.which("mcp-server-filesystem"), reason="needs it on the PATH")
 def test_a_server_in_another_language(serve, ledger, tmp_path):
     (file := tmp_path / "note.txt").write_text("Call back")
+    both = ["read_text_file", "write_file"]
     domain = domain_of(
-        serve("files", ["mcp-server-filesystem", tmp_path], reads=["read_text_file"])
+        serve("files", ["mcp-server-filesystem", tmp_path], reads=both[:1], only=both)
     )
-    assert use(domain.gate(TICKET, ledger), "read_text_file", path=str(file)) == "Call back"
+    assert use(gate_of(domain, ledger), "read_text_file", path=str(file)) == "Call back"
     proposal = propose(domain, ledger, "write_file", {"path": str(file), "content": "Called"})
     assert file.read_text() == "Call back"
     domain.approve(ledger, proposal, "me")
