@@ -59,7 +59,8 @@ def test_every_import_is_counted():
 
 
 def test_there_is_no_import_circle():
-    graph = {name: set(map(module_of, SOURCE[name])) & SOURCE.keys() for name in SOURCE}
+    # A file that is run as __main__ may import itself by name, and that waits on no other.
+    graph = {name: set(map(module_of, SOURCE[name])) - {name} for name in SOURCE}
     assert "agent.loop" in graph["agent.domain"]
     TopologicalSorter(graph).prepare()  # raises CycleError, which names the modules
 

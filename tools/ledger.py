@@ -188,7 +188,7 @@ def open_ledger(state: Path = STATE) -> Ledger:
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     if state.name == STATE.name:
         shut_out_others(state)
-    for name in "ledger.sqlite", "traces.jsonl":  # earlier releases let any local user read them
+    for name in "ledger.sqlite", "traces.jsonl":  # older ones were open to any local user
         shut_out_others(state / name)
     return Ledger(state / "ledger.sqlite")
 

@@ -69,7 +69,7 @@ class Recording:
             asked = {name: request[name] for name in request if name != "roles"}  # in `read`
             key, read = _hash([asked, trial]), model.fingerprint(request)
             row = self._stored.get(take + key) or self._of_any_take.get(key)
-            # The first two releases' rows have neither label, and replay whatever the engine does.
+            # The oldest rows have neither label, and replay whatever the engine does.
             if row and row.keys() & {"parts", "agent"} and read not in ("", row.get("read", read)):
                 on_miss("the embedded model's rules or examples have changed")
             elif row:
