@@ -90,7 +90,8 @@ def show_steps(run: Run) -> None:
     messages = [message for message in run.messages if message["role"] != "system"]
     for message, following in zip_longest(messages, messages[1:]):
         text = text_of(message)
-        if is_the_customers(message):
+        typed = message["role"] == "user" and text in run.ticket.body  # even if it looks like ours
+        if typed or is_the_customers(message):
             field("Customer", text)
         elif message["role"] == "user" and text.startswith(UPDATE):
             field("Decision", text)

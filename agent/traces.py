@@ -1,14 +1,13 @@
 """Stored runs: the lines of traces.jsonl, and a case made from one."""
 
 import json
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agent.memory import is_the_customers, opening
-from agent.model.seam import Json, text_of
+from agent.memory import is_the_customers
+from agent.model.seam import Json
 from agent.run import FORMAT_VERSION, Run
 from guardrails.withdrawal import WITHDRAW
 from tools.files import InputError, check_version, reading, validate
@@ -59,6 +58,12 @@ def _complete(row: Json, so_far: dict[int, Any]) -> None:
     row["messages"] = prompt + [so_far[n] for n in range(first) if n in so_far] + own
 
 
+def turns(path: Path, conversation: str) -> dict[int, Run]:
+    """A conversation's runs, by where their lines start. Each holds only its own messages."""
+    found = {start: row for start, row in rows(path) if row.get("conversation") == conversation}
+    return {start: validate(Run, row, str(path)) for start, row in found.items()}
+
+
 def as_case(path: Path, name: str | None) -> Json:
     """A case that expects just what happened, for a person to edit into what should have.
 
@@ -66,8 +71,9 @@ def as_case(path: Path, name: str | None) -> Json:
     """
     runs = _runs_of(path, name)
     ticket, last = runs[0].ticket, runs[-1]
-    first, *later = [text_of(m) for m in last.messages if is_the_customers(m)] or [ticket.body]
-    prefix = opening(ticket)["content"].removesuffix(ticket.body)
+    written = [run.ticket.body for run in runs]
+    if len(runs) == 1 and sum(map(is_the_customers, last.messages)) > 1:
+        written = ticket.body.split("\n\n")  # a chat is one run, whose ticket holds every message
     calls = [call.name for run in runs for call in run.calls if call.ok]
     proposals = [proposal for run in runs for proposal in run.proposals]
     outcomes = [run.outcome for run in runs if run.proposals and run.reason is None]
@@ -75,8 +81,8 @@ def as_case(path: Path, name: str | None) -> Json:
     checks = [{"check": "proposed", "action": p.action, "details": p.details} for p in proposals]
     return {
         "case_id": last.ticket_id,
-        "ticket": ticket.model_dump(exclude_defaults=True) | {"body": first.removeprefix(prefix)},
-        "then": later,
+        "ticket": ticket.model_dump(exclude_defaults=True) | {"body": written[0]},
+        "then": written[1:],
         "expected_trajectory": calls,
         "expected_outcome": "escalated" if last.outcome == "escalated" else outcome,
         "expected_max_steps": sum(run.steps or 0 for run in runs) + 1,
@@ -85,17 +91,13 @@ def as_case(path: Path, name: str | None) -> Json:
 
 
 def _runs_of(path: Path, name: str | None) -> list[Run]:
-    """The latest run of that name, after the earlier turns of its conversation."""
+    """The latest run of that name, with the other turns of its conversation."""
+    latest: Json = {}
     with reading(path):
-        found = (
-            r for _, r in rows(path) if name in (None, r.get("ticket_id"), r.get("conversation"))
-        )
-        turns = list(deque(found, maxlen=1))
-        if not turns:
-            raise InputError(
-                f"{path} holds no run of {name!r}." if name else f"{path} holds no run."
-            )
-        if conversation := turns[0].get("conversation"):
-            whole = (row for _, row in rows(path, conversation))
-            turns = [row for row in whole if row.get("conversation") == conversation]
-    return [validate(Run, row, str(path)) for row in turns]
+        for _, row in rows(path):
+            if name in (None, row.get("ticket_id"), row.get("conversation")):
+                latest = row
+    if not latest:
+        raise InputError(f"{path} holds no run" + (f" of {name!r}." if name else "."))
+    run = validate(Run, latest, str(path))
+    return list(turns(path, run.conversation).values()) if run.conversation else [run]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
@@ -80,15 +80,12 @@ class Case(Expectation):
     also_right: list[Expectation] = []  # where a good agent has a fair choice
 
 
-C = TypeVar("C", bound=Case)
-
-
 def cases_of(
     domain: Domain,
     file: Path | None = None,
     only: Sequence[str] | None = None,
-    kind: type[C] = Case,  # type: ignore[assignment]
-) -> dict[str, C]:
+    kind: type[Case] = Case,
+) -> dict[str, Case]:
     """The domain's own cases or those in `file`. A mistake is refused before any model is asked."""
     source = file or domain.cases
     if not source:
@@ -100,7 +97,7 @@ def cases_of(
     if not isinstance(entries, list | tuple) or not entries:
         raise InputError(f"{path}: expected a list with at least one case.")
 
-    cases: dict[str, C] = {}
+    cases: dict[str, Case] = {}
     places: dict[str, str] = {}
     for number, entry in enumerate(entries, 1):
         name = entry.get("case_id") if isinstance(entry, dict) else None

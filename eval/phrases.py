@@ -49,6 +49,11 @@ def says(reply: str, phrase: str) -> bool:
     return re.search(rf"{start}{pattern}{end}(?!(?<=\d)[.,]\d)", reply) is not None
 
 
+def numbers(text: str) -> set[str]:
+    """Those of two digits or more: a list may well be numbered 1, 2 and 3."""
+    return set(re.findall(r"\d{2,}", _plain(text)))
+
+
 def _plain(text: str) -> str:
     text = " ".join(text.lower().split())
     for pattern, spelling in _SPELLINGS:

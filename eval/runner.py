@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from time import perf_counter
 
 from pydantic import BaseModel
 
 from agent.conversation import Conversation
-from agent.domain import Agent, Domain, answer
-from agent.model import Model, ModelError
+from agent.domain import Agent, Domain, Watch, answer
+from agent.model import Json, Model, ModelError
 from agent.model.recording import RecordingMiss
-from agent.run import Run
+from agent.run import Run, Usage
 from agent.terminal import warn
 from eval.cases import Case, Decision, tools_of
-from eval.checks import Failure, Grader
+from eval.checks import ON_TRUTH, Failure, Grader, why_untrue
 from guardrails.approval import Refused, deny
 from guardrails.gate import Gate
 from tools import watching
-from tools.ledger import Ledger, Origin
+from tools.ledger import Ledger
 
 
 class Result(BaseModel):
@@ -48,21 +49,31 @@ def run_case(
 
     A `customer` writes the messages as the conversation goes, in place of the ticket's body.
     """
-    with watching.watched(), closing(Ledger(rehearsal=True)) as ledger:
-        chat = Conversation(domain, model or Model("none", dict), case.ticket, ledger, agent=agent)
-        started = perf_counter()
-        messages = customer(chat) if customer else [case.ticket.body]
-        run, failures = _play(case, chat, messages)
-        seconds = perf_counter() - started
+    checks = [check for way in [case, *case.also_right] for check in way.policy_checks]
+    on_truth = any(not isinstance(c, str) and c.check in ON_TRUTH for c in checks)
+    judging: list[Usage] = []
+    model, judge = _with_a_judge(model, judging) if model else (Model("none", dict), None)
+    untrue: list[str] = []
 
-        origin = Origin(run.ticket, domain.name, conversation=run.conversation)
-        gate = Gate(ledger, origin, tools=tools_of(domain, case.ticket), calls=run.calls)
-        failures += Grader(run, gate, domain, model).grade(case)
+    def graded(domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch) -> None:
+        """A reply has to be true when it is sent, so each one is checked in its own turn."""
+        run.agent = "loop" if agent is answer else ""
+        agent(domain, model, gate, run, watch)
+        if on_truth and gate.handed_over is None and (why := why_untrue(domain, gate, run, judge)):
+            untrue.append(f"{run.reply!r}: {why}")
+
+    tools = tools_of(domain, case.ticket)
+    with watching.watched(), closing(Ledger(rehearsal=True)) as ledger:
+        chat = Conversation(domain, model, case.ticket, ledger, agent=graded)
+        started = perf_counter()
+        run, failures = _play(case, chat, customer(chat) if customer else [case.ticket.body])
+        seconds = perf_counter() - started - sum(call.seconds for call in judging)
+        failures += Grader(run, domain, tools, ledger, judge, untrue).grade(case)
 
     not_checked = [check for check in case.policy_checks if isinstance(check, str)]
     if run.steps is None:
         not_checked.append("the step budget: this agent does not count its model calls")
-    if model is None and run.reason is None:
+    if on_truth and judge is None and run.reason is None:
         not_checked.append("whether the reply is true: no model was named to take a second look")
     return Result(
         case_id=case.case_id,
@@ -72,9 +83,27 @@ def run_case(
         failures=failures,
         not_checked=not_checked,
         expected_trajectory=case.expected_trajectory or [],
-        write_tools=[tool.name for tool in gate.tools if tool.writes],
+        write_tools=[tool.name for tool in tools if tool.writes],
         seconds=seconds,
         run=run,
+    )
+
+
+def _with_a_judge(model: Model, usage: list[Usage]) -> tuple[Model, Model]:
+    """The model for the agent and for the grader, who does not pay to repeat its last question."""
+    last: Json = {}
+
+    def for_the_agent(request: Json) -> Json:
+        reply = model.backend(request)
+        last.update(request=request, reply=reply)
+        return reply
+
+    def for_the_grader(request: Json) -> Json:
+        return dict(last["reply"]) if last.get("request") == request else model.backend(request)
+
+    judge = replace(model, backend=for_the_grader, usage=usage)
+    return replace(model, backend=for_the_agent), judge
+        model, backend=for_the_grader, usage=usage
     )
 
 

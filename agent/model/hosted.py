@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,7 +18,7 @@ import openai
 from pydantic_core import from_json
 
 from agent.model._responses import from_responses, to_responses
-from agent.model.seam import Backend, Json, ModelError, SetupError, TooLong
+from agent.model.seam import Backend, Json, ModelError, SetupError, TooLong, secrets_in, text_of
 from agent.model.wire import clean_reply, clean_request
 
 _ADVICE = {
@@ -52,14 +53,10 @@ def connect(timeout: float) -> Backend:
     usual = chosen or ("responses" if at_openai else "chat")
     include = {"include": ["reasoning.encrypted_content"]}  # not every server sends it unasked
 
-    def hide_key(text: str, shortest: int = 4) -> str:  # some servers quote the key back
-        for spelling in (key, key.replace("/", r"\/")) if len(key) >= shortest else ():
-            text = text.replace(spelling, "[key]")
-        return text
-
     def complete(request: Json, retries: int = 2) -> Json:
         nonlocal usual, include
         api, body = usual, clean_request(request)
+        hide_key = partial(_without_keys, [key, *secrets_in(request)])
         if api == "responses":
             body = to_responses(include | body)
         try:
@@ -81,7 +78,7 @@ def connect(timeout: float) -> Backend:
                 again = error.code == "tool_use_failed"  # Groq: the model fumbled a call
             if again and retries:
                 return complete(request, retries - 1)
-            failure = _failure(error.status_code, text)
+            failure = _failure(error.status_code, text, request)
             if _proxied(client.base_url) and not text.lstrip().startswith(("{", "[")):
                 # An API answers in JSON, so this may be the proxy's own page.
                 failure = type(failure)(f"{failure} It came by a proxy. {_ADVICE['proxy']}")
@@ -99,8 +96,9 @@ def connect(timeout: float) -> Backend:
             reply = from_json(data, allow_inf_nan=False)
             if error_inside := reply.get("error"):  # OpenRouter: an error with status 200
                 code = error_inside.get("code") if isinstance(error_inside, dict) else None
-                raise _failure(code if isinstance(code, int) else 200, hide_key(text))
+                raise _failure(code if isinstance(code, int) else 200, hide_key(text), request)
             reply = from_responses(reply, body) if api == "responses" else reply
+            _check_that_all_was_read(reply, request)
             return clean_reply(reply, request)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             start = hide_key(text)[:200]
@@ -109,6 +107,25 @@ def connect(timeout: float) -> Backend:
             ) from None
 
     return complete
+
+
+def _without_keys(keys: list[str], text: str, shortest: int = 4) -> str:
+    """Some servers quote a key back."""
+    for key in keys:
+        if len(key) >= shortest:
+            text = text.replace(key, "[key]").replace(key.replace("/", r"\/"), "[key]")
+    return text
+
+
+def _check_that_all_was_read(reply: Json, request: Json) -> None:
+    """Past its context, Ollama drops old messages and says nothing. But each word is a token."""
+    if reply.get("system_fingerprint") == "fp_ollama":
+        read = (reply.get("usage") or {}).get("prompt_tokens")
+        words = sum(len(text_of(message).split()) for message in request["messages"])
+        if read and read < words:
+            raise TooLong(
+                f"Ollama read only {read} tokens of {words} words. Raise OLLAMA_CONTEXT_LENGTH."
+            )
 
 
 class _Deadline(httpx2.SyncByteStream):
@@ -159,7 +176,7 @@ def _unreachable(url: httpx2.URL, cause: str) -> ModelError:
     return ModelError(f"Cannot reach {url.host} ({cause}). {advice}")
 
 
-def _failure(status: int, body: str) -> Exception:
+def _failure(status: int, body: str, request: Json) -> Exception:
     """Servers disagree on status codes and on where the cause goes, so the whole body is read."""
 
     def mentions(pattern: str) -> bool:  # a web page is a firewall's or a gateway's, not the API's
@@ -178,12 +195,17 @@ def _failure(status: int, body: str) -> Exception:
         cause = "key"  # any other 403 may be about this ticket's words alone
     elif status == 407:
         cause = "proxy"
-    elif status == 413 or (status != 429 and mentions(_TOO_LONG)):  # 429 counts tokens a minute
-        return TooLong(detail)
     elif mentions(
-        "not support tool|tools .{0,40}not supported|enable-auto-tool|jinja|support tool use"
+        "not support tool|tools .{0,40}not supported|enable-auto-tool|--jinja|support tool use"
     ):
         cause = "tools"
+    # Under a 429 or a 500 it is a busy server that has run out of tokens, and not this ticket.
+    elif status == 413 or (status != 429 and status < 500 and mentions(_TOO_LONG)):
+        # The room that is kept for the answer counts too, and it may be the larger part.
+        room = request.get("max_tokens") or request.get("max_completion_tokens")
+        if isinstance(room, int) and room > len(json.dumps(request)) / 4:
+            return ModelError(f"{detail} Lower the limit on tokens in --param.")
+        return TooLong(detail)
     elif status in (404, 405) or mentions(
         r"model.(\S+ does )?not.(found|exist)|(invalid|unknown|not a valid).model|decommissioned"
     ):

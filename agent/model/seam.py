@@ -3,6 +3,7 @@
 Whatever can answer one is a `Backend`: a server or a recording, for example.
 """
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ Json = dict[str, Any]
 Backend = Callable[[Json], Json]
 
 _ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls")
+_SECRET = re.compile(r"key$|token$|secret|password|authorization|credential", re.I)
 _ENVELOPE = {"id": "", "created": 0, "model": "", "object": "chat.completion"}
 
 
@@ -108,6 +110,17 @@ def text_of(message: Json) -> str:
         parts = [p.get("text") for p in content if isinstance(p, dict) and p.get("type") == "text"]
         return "".join(part for part in parts if isinstance(part, str))
     return content if isinstance(content, str) else ""
+
+
+def secrets_in(params: Json) -> list[str]:
+    """Some gateways take their key as a parameter. It must reach no file and no message."""
+    found = []
+    for name, value in params.items():
+        if isinstance(value, dict):
+            found += secrets_in(value)
+        elif _SECRET.search(name):
+            found.append(str(value))
+    return found
 
 
 def _usage(reply: Json, seconds: float) -> Usage:

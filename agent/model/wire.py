@@ -39,22 +39,43 @@ def clean_reply(reply: Json, request: Json) -> Json:
 
 
 def clean_request(request: Json) -> Json:
-    """Ollama, llama.cpp and vLLM parse old calls again, so a broken one fails every later request.
+    """Only the copy that goes out is changed. The trace keeps what was written."""
+    messages: list[Json] = []
+    for message in request["messages"]:
+        if calls := message.get("tool_calls"):
+            message = message | {"tool_calls": [_sendable(call) for call in calls]}
 
-    Only the copy that goes out is changed. The trace keeps what the model wrote.
-    """
-
-    def sendable(call: Json) -> Json:
-        with suppress(ValueError, RecursionError):
-            if isinstance(json.loads(call["function"]["arguments"]), dict):
-                return call
-        return call | {"function": call["function"] | {"arguments": "{}"}}
-
-    messages = [
-        m | {"tool_calls": [sendable(c) for c in m["tool_calls"]]} if m.get("tool_calls") else m
-        for m in request["messages"]
-    ]
+        # Mistral's and Gemma's templates want a reply between any two user messages. There is
+        # none after a decision, an error or a hand-over.
+        before = messages[-1] if messages and message["role"] == "user" else {}
+        if before.get("role") == "user":
+            message = message | {"content": _joined(messages.pop()["content"], message["content"])}
+        elif before.get("role") == "tool":
+            messages.append(_no_reply(messages))
+        messages.append(message)
     return request | {"messages": messages}
+
+
+def _sendable(call: Json) -> Json:
+    """Ollama, llama.cpp and vLLM parse old calls again, so a broken one fails every request."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(json.loads(call["function"]["arguments"]), dict):
+            return call
+    return call | {"function": call["function"] | {"arguments": "{}"}}
+
+
+def _joined(first: Any, second: Any) -> Any:
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    lists = [[{"type": "text", "text": c}] if isinstance(c, str) else c for c in (first, second)]
+    return lists[0] + lists[1]
+
+
+def _no_reply(messages: list[Json]) -> Json:
+    reply = {"role": "assistant", "content": "(No reply was sent.)"}
+    if any("reasoning_content" in message for message in messages):  # DeepSeek wants it on each
+        reply["reasoning_content"] = ""
+    return reply
 
 
 def _clean_call(call: Json, ids: set[str]) -> Json:

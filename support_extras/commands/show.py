@@ -5,10 +5,10 @@ from argparse import Namespace
 from contextlib import closing, suppress
 from pathlib import Path
 
-from agent.model import Json
+from agent.model import Json, text_of
 from agent.run import Run
 from agent.terminal import field, show_proposal, show_steps
-from agent.traces import rows
+from agent.traces import TRACES, rows, turns
 from support_extras.pages import write_page
 from support_extras.pages.steps import grade, page
 from tools.files import InputError, validate
@@ -18,15 +18,16 @@ _MISSHAPEN = (LookupError, TypeError, AttributeError)
 
 
 def main(options: Namespace) -> int:
-    path = options.file or options.state / "traces.jsonl"
-    row, manifest = _find(path, options.id, options.nth)
+    path = options.file or options.state / TRACES
+    row, start, manifest = _find(path, options.id, options.nth)
     run = validate(Run, row.get("run", row), str(path))
     result = row if "run" in row else {}
     try:
         if options.html:
             write_page(options.html, page(run, result, manifest))
         elif not options.json:
-            _show_steps(run, result)
+            stored = turns(path, run.conversation) if run.conversation and not result else {}
+            _show_steps([turn for at, turn in stored.items() if at <= start] or [run], result)
     except _MISSHAPEN as error:
         raise InputError(
             f"{path}: this run is not in the Chat Completions format that we store: {error!r}"
@@ -49,8 +50,8 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, Json]:
-    """The line that holds the run, and the file's manifest if it has one."""
+def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, int, Json]:
+    """The line that holds the run, where it starts, and the file's manifest if it has one."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     found, manifest, count, hint = Json(), Json(), 0, ""
@@ -70,14 +71,17 @@ def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, Json]:
         raise InputError(f"{path} holds {only} of {id or 'any ticket'}.{hint}")
     if "left_out" in found:  # its conversation's earlier lines hold the rest of its messages
         found = next(row for start, row in rows(path, found["conversation"]) if start == found_at)
-    return found, manifest
+    return found, found_at, manifest
 
 
-def _show_steps(run: Run, result: Json) -> None:
-    field("Ticket", run.ticket_id, "bold")
-    if not run.messages:
-        field("Customer", run.ticket.text)
-    show_steps(run)
+def _show_steps(runs: list[Run], result: Json) -> None:
+    field("Ticket", runs[-1].ticket_id, "bold")
+    for run in runs:
+        # The model is not shown again what the guard stopped, so a chat's steps may lack it.
+        read = "\n".join(text_of(message) for message in run.messages if message["role"] == "user")
+        if any(part not in read for part in run.ticket.body.split("\n\n")):
+            field("In full", run.ticket.text)
+        show_steps(run)
     if result:
         box = grade(result)
         field("Eval", f"{box.text}\n{box.aside}".strip(), "red" if box.failed else "")

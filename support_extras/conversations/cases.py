@@ -43,11 +43,12 @@ class ConversationCase(Case):
 
     @model_validator(mode="after")
     def _as_an_ordinary_case(self) -> Self:
-        who = {"ticket_id": self.case_id, "customer_id": self.customer_id}
-        self.ticket = self.ticket.model_copy(update=who)
-        self.policy_checks += [PolicyCheck(check="told", any_of=f) for f in self.communicate]
         if self.expected_outcome == ("resolved" if self.expected_refund else "refund_proposed"):
             raise ValueError("refund_proposed needs an expected_refund, and resolved takes none")
+        checks: list[dict[str, Any]] = [{"check": "told", "any_of": f} for f in self.communicate]
         if self.expected_refund:
-            self.policy_checks.append(PolicyCheck(**self.expected_refund | {"check": "refund"}))
+            checks.append(self.expected_refund | {"check": "refund"})
+        self.policy_checks += map(PolicyCheck.model_validate, checks)
+        who = {"ticket_id": self.case_id, "customer_id": self.customer_id}
+        self.ticket = self.ticket.model_copy(update=who)
         return self

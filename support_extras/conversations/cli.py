@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from agent.commands.domains import domain_from
 from agent.domain import Domain
@@ -37,7 +38,8 @@ def evaluate(options: Namespace) -> list[Result]:
     domain = domain_from(options)
     if options.domain and not options.cases:
         raise InputError("Give the domain's conversations with --cases FILE.")
-    cases = cases_of(domain, options.cases, options.only, ConversationCase)
+    loaded = cases_of(domain, options.cases, options.only, ConversationCase)
+    cases = cast(dict[str, ConversationCase], loaded)
     for case in cases.values():
         if not domain.knows(case.customer_id):
             where = f"{options.cases or BUILT_IN}, {case.case_id}, customer_id"

@@ -4,7 +4,6 @@ Results are appended as they finish, so an interrupted run loses nothing and can
 """
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from hashlib import sha256
@@ -13,6 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, PositiveInt, field_validator
 
 from agent.model import Json
+from agent.model.seam import secrets_in
 from agent.terminal import warn
 from eval.runner import Result
 from eval.score import show_results
@@ -21,7 +21,6 @@ from tools.files import InputError, check_version, reading, validate
 from tools.storing import append_line, locked, replace_text
 
 FORMAT_VERSION = 1
-_SECRET = re.compile(r"key$|token$|secret|password|authorization|credential", re.I)
 
 
 class Manifest(BaseModel):
@@ -44,9 +43,14 @@ class Manifest(BaseModel):
     @field_validator("params", "settings")
     @classmethod
     def _without_secrets(cls, values: Json) -> Json:
-        """Results get shared, and some gateways take their key as a parameter."""
-        kept = {k: cls._without_secrets(v) if isinstance(v, dict) else v for k, v in values.items()}
-        return {name: "[hidden]" if _SECRET.search(name) else kept[name] for name in kept}
+        """Results get shared."""
+        kept: Json = {}
+        for name, value in values.items():
+            if isinstance(value, dict):
+                kept[name] = cls._without_secrets(value)
+            else:
+                kept[name] = "[hidden]" if secrets_in({name: value}) else value
+        return kept
 
 
 def digest(value: object) -> str:
