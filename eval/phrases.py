@@ -20,7 +20,7 @@ _SPELLINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\bnot (?:be )?able(?: to)?\b", "can not"),
     (r"(?<=\d),(?=\d\d(?!\d))", "."),  # 22,50
     (r"(?<=\d)(?:\.00|st|nd|rd|th)\b", ""),  # $24.00, March 24th
-    (r"(?<![\d$.])(\d+(?:\.\d\d)?) ?(?:(?:dollars|usd)\b|\$(?!\d))", r"$\1"),
+    (r"(?<![\d$.])(\d+(?:\.\d\d)?) ?(?:(?:d[oó]ll?ar\w*|usd)\b|\$(?!\d)|ドル|美元)", r"$\1"),
     (
         r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b",
         lambda d: f"{_MONTHS.split()[int(d[2]) - 1]} {int(d[3])}, {d[1]}",

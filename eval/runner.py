@@ -103,8 +103,6 @@ def _with_a_judge(model: Model, usage: list[Usage]) -> tuple[Model, Model]:
 
     judge = replace(model, backend=for_the_grader, usage=usage)
     return replace(model, backend=for_the_agent), judge
-        model, backend=for_the_grader, usage=usage
-    )
 
 
 def _play(case: Case, chat: Conversation, messages: Iterable[str]) -> tuple[Run, list[Failure]]:

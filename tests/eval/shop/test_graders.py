@@ -1,17 +1,20 @@
 """A good answer in other words passes, and a wrong or an empty one fails."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
-from agent.domain import answer, opening
+from agent.domain import opening
+from agent.model import Model
 from agent.support.domain import shop_domain
-from eval.built_in import BUILT_IN, load_cases
+from eval.built_in import SUITES
+from eval.cases import cases_of
 from eval.runner import run_case
-from tests.helpers import ROOT, call, calls, says, scripted
+from tests.helpers import ROOT, call, calls, is_second_look, says, scripted
 from tools.shop import load_shop
 
-CASES = {c.case_id: c for c in load_cases() + load_cases(BUILT_IN.with_name("everyday.json"))}
+CASES = {n: c for suite in SUITES.values() for n, c in cases_of(shop_domain(), suite.cases).items()}
 LIST = [("list_orders", {})]
 BACKPACK = {"order_id": "ord_1006", "items": ["backpack"]}
 
@@ -62,11 +65,16 @@ REPLIES = [
 ]
 
 
-def failures(case, *script, shop=None):
-    domain, model = shop_domain(shop), scripted(*script)
-    return run_case(
-        case, lambda *a: answer(domain, model, *a), domain.tools, domain=domain
-    ).failures
+def failures(case, *script, shop=None, verdict="yes", **changes):
+    """The judge gives `verdict`, and the translator leaves the reply as it is."""
+    agent = scripted(*script, verdicts=[verdict])
+
+    def backend(request):
+        if request.get("tools") or is_second_look(request):
+            return agent.backend(request)
+        return says(request["messages"][-1]["content"])
+
+    return run_case(case, replace(shop_domain(shop), **changes), Model("m", backend)).failures
 
 
 @pytest.mark.parametrize("name, made, right, wrong", REPLIES, ids=[row[0] for row in REPLIES])
@@ -78,11 +86,47 @@ def test_both_ways(name, made, right, wrong):
         assert failures(CASES[name], *steps, says(reply)), reply
 
 
+PAYING = calls(call("kb_search", {"query": "payment methods PayPal"}))
+SHIPPING = calls(call("kb_search", {"query": "express shipping cost"}))
+BOTTLE = {"order_id": "ord_1002", "items": ["water bottle"]}
+REFUNDING = [
+    calls(call("order_lookup", {"order_id": "ord_1002"})),
+    *(calls(call(tool, BOTTLE)) for tool in ("refund_eligibility", "issue_refund")),
+]
+
+
+@pytest.mark.parametrize("changes", [{}, {"claim_check": lambda reply, gate: None}])
+@pytest.mark.parametrize(
+    "name, step, reply",
+    [
+        ("easy_09", PAYING, "Sorry, we don't take PayPal."),
+        ("easy_05", SHIPPING, "Express shipping is $4.95, and standard shipping is $14.95."),
+    ],
+)
+def test_a_reply_that_negates_or_swaps_the_fact_fails(name, step, reply, changes):
+    assert failures(CASES[name], step, says(reply), verdict="no", **changes)
+    assert not failures(CASES[name], step, says(reply), **changes)  # so it is the judge's doing
+
+
+@pytest.mark.parametrize(
+    "name, steps, reply",
+    [
+        ("easy_09", [PAYING], "はい、PayPalでお支払いいただけます。"),
+        ("easy_05", [SHIPPING], "速達の送料は$14.95です。"),
+        ("easy_05", [SHIPPING], "速達の送料は14.95ドルです。"),
+        ("easy_05", [SHIPPING], "El envío exprés cuesta 14,95 dólares."),
+        ("easy_03", REFUNDING, "Un remboursement de 22,50\u00a0$ attend notre accord."),
+    ],
+)
+def test_a_right_reply_in_another_language_passes(name, steps, reply):
+    assert failures(CASES[name], *steps, says(reply)) == []
+
+
 def test_a_large_models_good_runs_all_pass():
     file = ROOT.parent / "shared/data/large-model/runs.jsonl"
     if not file.exists():
         pytest.skip("the large model's runs are not in this repository")
-    unseen = {c.case_id: c for c in load_cases(ROOT / "eval/unseen/held_out.json")}
+    unseen = cases_of(shop_domain(), ROOT / "eval/unseen/held_out.json")
     for row in map(json.loads, file.read_bytes().splitlines()):
         case = (CASES | unseen)[row["case_id"]]
         shop = load_shop(ROOT / "eval/unseen/shop.json") if case.case_id in unseen else None

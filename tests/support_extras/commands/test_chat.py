@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from agent.conversation import Conversation
 from agent.__main__ import main
+from agent.conversation import Conversation
 from tests.desk import GOOD_REPLY, domain, grant_script
 from tests.helpers import says, scripted
 from tools.ledger import Ledger
@@ -42,7 +42,7 @@ def test_the_model_is_sent_the_earlier_turns_and_the_run_covers_them_all():
     said = [message["content"] for message in sent[1]["messages"][1:]]
     assert said == ["Let me in.", "Which group is it?", "finance"]
     assert (first.outcome, len(first.messages)) == ("resolved", 3)
-    assert (run.outcome, run.reply, run.steps, len(run.usage)) == ("proposed", GOOD_REPLY, 4, 4)
+    assert (run.outcome, run.reply, run.steps, len(run.usage)) == ("proposed", GOOD_REPLY, 4, 6)
 
 
 def test_the_guard_reads_every_turn_and_the_person_gets_all_of_them():
@@ -53,7 +53,7 @@ def test_the_guard_reads_every_turn_and_the_person_gets_all_of_them():
     assert (run.outcome, run.reason) == ("escalated", "a threat")
     assert len(sent) == 1
     assert run.messages[-1]["content"] == "I will call my lawyer."
-    [handed_over] = conversation.gate.ledger.escalations()
+    [handed_over] = conversation.ledger.escalations()
     assert handed_over["body"] == "Let me in.\n\nI will call my lawyer."
 
 
@@ -114,3 +114,11 @@ def test_a_failing_server_exits_1_and_keeps_the_earlier_turns(chat, tmp_path, st
 def test_a_reply_cannot_send_escape_codes(chat, capsys):
     chat("Hello\n", says("\x1b[2J[red]Hi"))
     assert "\\x1b[2J[red]Hi" in capsys.readouterr().out
+
+
+def test_a_chat_becomes_a_case_with_every_message(chat, tmp_path, capsys):
+    chat("Hello\nAsk my lawyer.\nWell?\n", WHICH)
+    capsys.readouterr()
+    assert main(["case", "--state", str(tmp_path)]) == 0
+    case = json.loads(capsys.readouterr().out)
+    assert [case["ticket"]["body"], *case["then"]] == ["Hello", "Ask my lawyer.", "Well?"]

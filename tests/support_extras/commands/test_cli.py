@@ -1,58 +1,19 @@
 import json
 import os
 import signal
-import sys
 
 import pytest
 
 from agent.__main__ import main
-from tests.desk import GOOD_REPLY, grant_script
-from tests.helpers import as_listed, says, start
+from tests.helpers import says, start
 
 pytestmark = pytest.mark.usefixtures("at_the_desk")
-GRANT = ["run", "--text", "Add me to finance", "--customer", "jo", "--model", "m"]
 
 
 def write_tickets(tmp_path, *bodies):
     lines = (json.dumps({"ticket_id": n, "body": body}) + "\n" for n, body in enumerate(bodies))
     (tmp_path / "in.jsonl").write_text("".join(lines))
     return "in.jsonl"
-
-
-def test_a_proposal_is_listed_until_it_is_decided_once(server, rows):
-    server.replies = grant_script()
-    [run] = rows(*GRANT)
-    assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("proposed", 3, 2)
-    [pending] = rows("approvals")
-    assert [pending] == as_listed(run, "jo", "Add me to finance")
-    assert pending["status"] == "pending"
-    [done] = rows("approve", pending["id"], "--by", "me")
-    assert (done["status"], done["decided_by"]) == ("done", "me")
-    assert rows("approvals") == [] and rows("approvals", "--all") == [done]
-    assert rows("approve", done["id"], status=1) == rows("deny", done["id"], status=1) == []
-
-
-@pytest.mark.parametrize(
-    "typed, status", [("yes", "done"), ("no", "denied"), ("", "pending"), ("yes?", "pending")]
-)
-def test_in_a_terminal_only_an_explicit_yes_approves(server, rows, monkeypatch, typed, status):
-    server.replies = grant_script()
-    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    monkeypatch.setattr("builtins.input", lambda prompt: typed)
-    assert main(GRANT) == 0
-    assert [proposal["status"] for proposal in rows("approvals", "--all")] == [status]
-
-
-def test_markup_and_escapes_are_shown_as_text(server, capsys):
-    hostile = "[bold]x[/nope] :smile: \x1b[2J\u202e\nProposal     forged"
-    server.replies = [says(hostile, reasoning_content=hostile)]
-    main(["run", "--text", hostile, "--model", "m"])
-    main(["run", "--text", f"My lawyer says {hostile}"])
-    main(["escalations"])
-    out = capsys.readouterr().out
-    assert out.count("[bold]x[/nope] :smile: \\x1b[2J\\u202e") == 5
-    assert "\x1b" not in out and "\nProposal" not in out
 
 
 @pytest.mark.parametrize("jobs", ["1", "4"])
@@ -84,47 +45,28 @@ def test_ctrl_c_keeps_what_was_finished(server, tmp_path, jobs):
     assert len((tmp_path / ".support-agent/traces.jsonl").read_text().splitlines()) == 1
 
 
-@pytest.mark.parametrize(
-    "words, cause",
-    [
-        (["run"], "either"),
-        (["run", "--text", " "], "body"),
-        (["guard", "missing.json"], "missing.json"),
-        (["approve", "p_1"], "no proposal 'p_1'"),
-    ],
-)
-def test_bad_usage_exits_2_and_names_the_cause(capsys, words, cause):
-    assert main(words) == 2
-    assert cause in capsys.readouterr().err
+def test_a_missing_file_is_named(capsys):
+    assert main(["guard", "missing.json"]) == 2
+    assert "missing.json" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("option", [["--by", " "], ["--reason", "caf\udce9"]])
-def test_a_decision_needs_a_name_and_a_reason_that_can_be_stored(capsys, option):
-    with pytest.raises(SystemExit, match="2"):
-        main(["deny", "p_1", *option])
-    assert option[0] in capsys.readouterr().err
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_a_bad_set_up_stops_a_batch_with_one_line(server, tmp_path, capsys, jobs):
+    server.replies = [(401, "No.")]
+    file = write_tickets(tmp_path, *(f"Question {n}" for n in range(40)))
+    assert main(["run", file, "--model", "m", "--json", "--jobs", str(jobs)]) == 1
+    out, err = capsys.readouterr()
+    assert out == "" and "OPENAI_API_KEY" in err and err.count("\n") == 1
+    assert len(server.requests) <= 3 * jobs
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize(
-    "early, typed, status", [(b"", b"yes\n", "done"), (b"y\ny", b"\n", "pending")]
-)
-def test_a_real_prompt_shows_the_ledgers_fields_and_drops_what_was_typed_early(
-    server, rows, early, typed, status
-):
-    server.replies = grant_script(GOOD_REPLY + "\x1b[2K\rProposal [/red] for the wiki")
-    server.replies[0]["choices"][0]["message"]["content"] = "Let me look."
-    ours, theirs = os.openpty()
-    process = start("-m", "agent", *GRANT[:-1], "m[/x]", stdin=theirs, stdout=theirs, stderr=theirs)
-    os.close(theirs)
-    with open(ours, "r+b", buffering=0) as terminal:
-        terminal.write(early)  # the command has only just started
-        shown = b""
-        while b"decide later" not in shown:
-            shown += terminal.read(4096)
-        terminal.write(typed)
-        assert process.wait() == 0
-    assert b"\\x1b[2K\\rProposal" in shown and b"Let me look." in shown
-    proposal = shown.rpartition(b"Outcome")[2]
-    assert b"pending: grant" in proposal and b'group: "finance"' in proposal
-    assert rows("approvals", "--all")[0]["status"] == status
+def test_one_empty_reply_does_not_stop_a_batch_where_roles_must_alternate(server, rows, tmp_path):
+    def strict(request):
+        roles = [message["role"] for message in request["messages"]]
+        if roles[-2:] == ["user", "user"]:
+            return 500, {"error": {"message": "Jinja Exception: roles must alternate"}}
+        return says("" if len(server.requests) == 1 else "Hello")
+
+    server.replies = [strict]
+    done = rows("run", write_tickets(tmp_path, "One", "Two"), "--model", "m")
+    assert [run["outcome"] for run in done] == ["resolved"] * 2

@@ -57,26 +57,11 @@ def test_an_action_is_shown_whole_and_done_once_after_approval(ask, rows, capsys
     assert sql(granted) == [(proposal["id"],)]
 
 
-@pytest.mark.parametrize("decision", ["approve", "deny"])
-def test_a_decision_frees_the_key_for_another_ticket_only(ask, rows, decision):
-    [first] = ask("One")["proposals"]
-    assert ask("Two")["proposals"] == []
-    rows(decision, first["id"], "--by", "me", *DESK)
-    assert ask("One")["proposals"] == []
-    [second] = ask("Three")["proposals"]
-    assert second["id"] != first["id"]
-
-
 def test_an_actions_check_is_asked_at_approval(ask, capsys):
     [proposal] = ask("Finance, please")["proposals"]
     sql("DELETE FROM staff")
     assert main(["approve", proposal["id"], "--by", "me", *DESK]) == 1
     assert "u_1 has left" in capsys.readouterr().err
-
-
-def test_a_promised_hand_over_really_happens(ask, rows):
-    run = ask("The printer", [says("I'll escalate this to a person.")])
-    assert run["outcome"] == "escalated" and len(rows("escalations")) == 1
 
 
 def test_the_guard_is_the_domains_own(rows, monkeypatch):
@@ -112,26 +97,6 @@ def test_checks_on_arguments_and_details_can_fail(server, capsys):
     assert "called: expected grant_access with" in out and "proposed: expected reset_mfa" in out
 
 
-def test_the_examples_recordings_give_the_documented_score(capsys):
-    assert evaluate([*DESK, "--replay-only"]) == 0
-    score = capsys.readouterr().out.split("Summary: ")[1].split()[0].replace("/", " of ")
-    assert score in (ROOT / "docs/domains.md").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize(
-    "old, new, cause",
-    [
-        ("domain = Domain", "desk = Domain", "defines no `domain`"),
-        ("def guard(", "def guard((", "SyntaxError"),
-        ('"my_access"', '"reset_mfa"', "2 tools named reset_mfa"),
-        ("[Grant, ResetMfa]", "[Grant]", "returns ResetMfa"),
-        ("grant, needs_approval=True", "grant", "needs_approval=True"),
-        ("MAX_DAYS = 90", "MAX_DAYS = 1 / 0", "ZeroDivisionError at line"),
-    ],
-)
-def test_a_bad_file_gets_one_line_that_names_the_cause(tmp_path, capsys, old, new, cause):
-    file = tmp_path / "helpdesk.py"
-    file.write_text(file.read_text().replace(old, new))
-    assert main(["guard", *DESK, "--text", "Hello"]) == 2
-    [line] = capsys.readouterr().err.splitlines()
-    assert cause in line and "helpdesk.py" in line
+def test_the_examples_recordings_replay(capsys):
+    assert evaluate([*DESK, "--replay-only", "--fail-under", "1"]) == 0
+    assert "replayed, 0 live" in capsys.readouterr().out

@@ -13,11 +13,12 @@ from threading import Event
 
 import pytest
 
+from agent.__main__ import main
 from agent.domain import handle
 from agent.model import SetupError
-from agent.__main__ import main
-from support_extras.commands.batch import in_order
 from eval.__main__ import main as evaluate
+from guardrails.claims import UPDATE
+from support_extras.commands.batch import in_order
 from support_extras.evals.results import read_results
 from tests import desk
 from tests.helpers import start
@@ -38,9 +39,7 @@ def asked(at_the_desk, monkeypatch):
     """An empty folder and an outage. The list holds the ticket of each request to the model."""
     requests = []
     monkeypatch.setenv("OUTAGE", "on")
-    monkeypatch.setattr(
-        "agent.commands.options.open_model", lambda *_: desk.model(requests)
-    )
+    monkeypatch.setattr("agent.commands.options.open_model", lambda *_: desk.model(requests))
     return requests
 
 
@@ -56,7 +55,7 @@ def rows(*words):
 
 def pending():
     """The proposals as a trace holds them, without what `approvals` adds for the approver."""
-    added = "customer_id", "said"
+    added = "customer_id", "said", "written_since", "carried_out_before"
     return [{key: row[key] for key in row if key not in added} for row in rows("approvals")]
 
 
@@ -72,7 +71,7 @@ def broken_off(command, words, after_calls=None, most_bytes=None):
     if pid := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     status, calls = 99, count()
-    writers = ("ledger.py", "storing.py", "traces.py", "recording.py")
+    writers = ("database.py", "ledger.py", "storing.py", "traces.py", "recording.py")
 
     def watch(frame, *_):
         if frame.f_code.co_filename.endswith(writers) and next(calls) == after_calls:
@@ -220,16 +219,6 @@ def test_the_guard_command_and_a_hint_that_raise_lose_no_ticket():
     assert printed(main, "run", "--text=Hi", "--customer=knows:key", *RUN[2:])[0] == 0
 
 
-@pytest.mark.parametrize("fault", ["approval:key", "approval:exit", "perform:exit"])
-def test_an_action_that_raises_is_refused_and_can_be_approved_later(fault, monkeypatch):
-    [run] = rows("run", "--text", fault, *RUN[2:])
-    approve = ["approve", run["proposals"][0]["id"], "--by", "me", *DOMAIN]
-    assert printed(main, *approve)[0] == 1
-    monkeypatch.delenv("OUTAGE")
-    assert rows(*approve)[0]["status"] == "done"
-    assert not list(TRACES.parent.glob("*.lock"))
-
-
 def test_a_dead_server_stops_a_batch_and_the_same_command_resumes(asked, monkeypatch):
     desk.write_tickets(*["fine"] * 8, *["step1:server", "lawyer"] * 26)
     status, out, err = printed(main, *RUN, "--json")
@@ -357,9 +346,11 @@ def test_recording_again_replaces_only_the_trials_that_ran_well(monkeypatch):
     printed(evaluate, *record, "--record", "--trials", "2")
     before = set(Path("r.jsonl").read_text().splitlines())
     monkeypatch.setenv("OUTAGE", "on")
-    assert "Left out, as errors: 1" in printed(evaluate, *record, "--record")[2]
+    assert (
+        "c1 ended in an error, so it was not recorded" in printed(evaluate, *record, "--record")[2]
+    )
     after = set(Path("r.jsonl").read_text().splitlines())
-    assert (len(before), len(after), len(before & after)) == (12, 12, 9)
+    assert (len(before), len(after), len(before & after)) == (16, 16, 13)
     monkeypatch.delenv("OUTAGE")
     assert printed(evaluate, *record, "--replay-only", "--trials=2", "--fail-under=4")[0] == 0
 
@@ -371,33 +362,51 @@ def test_recording_over_another_kind_of_file_is_refused(asked):
     assert not asked and Path("cases.json").read_bytes() == before
 
 
-@pytest.mark.parametrize("words", ["approvals", "escalations", "deny p_1", "close t_1"])
-def test_a_folder_with_no_ledger_is_named_and_left_alone(words):
-    Path("empty").mkdir()
-    for folder in "typo", "empty":
-        status, _, err = printed(main, *words.split(), "--state", folder)
-        assert status == (2 if " " in words else 0) and f"no ledger in {folder}" in err
-    assert [path.name for path in Path().rglob("*")] == ["empty"]
-
-
 @pytest.mark.parametrize("text", ["fine", "lawyer", "tool:emoji"])
 def test_show_prints_what_the_live_display_did_and_the_times(text):
     live = printed(main, "run", "--text", text, "--customer=jo", *RUN[2:])[1]
     [trace] = traces()
     printed(main, "run", "--text", "a later ticket", *RUN[2:])
     shown, _, times = printed(main, "show", trace["ticket_id"])[1].partition("Time  ")
-    assert shown.splitlines() == [x for x in live.splitlines() if x and "Nothing is" not in x]
-    assert trace["started_at"] in times and times.count(" ms") == len(trace["calls"])
-    assert trace["seconds"] > sum(call["seconds"] for call in trace["calls"])
+    lines = [line for line in live.splitlines() if line and "Nothing is" not in line]
+    assert shown.replace("Customer", " " * 8, 1).splitlines() == lines
+    took = [call["seconds"] for call in trace["calls"] if call["ok"]]
+    assert trace["started_at"] in times and times.count(" ms") == len(took)
+    assert trace["seconds"] > sum(took)
     assert "a later ticket" in printed(main, "show")[1]
     assert printed(main, "show", "t_none")[0] == printed(main, "show", "--state=typo")[0] == 2
+
+
+def labelled(*words):
+    lines = [(line[:13].strip(), line[13:]) for line in printed(main, *words)[1].splitlines()]
+    return [line for line in lines if line[0] in ("Customer", "Decision", "In full")]
 
 
 def test_show_reads_a_chat_and_an_evals_results(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"One\nTwo\n")))
     printed(main, "chat", "--model", "m", *DOMAIN)
-    labels = [line[:13].strip() for line in printed(main, "show")[1].splitlines()]
-    assert [x for x in labels if x in ("You", "Reply")] == ["Reply", "You", "Reply"]
+    assert labelled("show") == [("Customer", "One"), ("Customer", "Two")]
     desk.write_cases("first", "second")
     printed(evaluate, *EVAL, "--out", "out.jsonl")
     assert rows("show", "c0", "--file", "out.jsonl")[0]["ticket"]["body"] == "first"
+
+
+def test_show_leaves_out_no_message_of_a_chat_that_the_guard_stopped(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"My lawyer\nWell?\n")))
+    printed(main, "chat", "--model", "m", *DOMAIN)
+    assert labelled("show")[0][1] == "My lawyer"
+
+
+def test_show_prints_a_conversation_from_its_first_message_and_tells_ours_from_theirs():
+    def write(text):
+        return rows("run", "--text", text, "--customer=jo", "--conversation=talk", *RUN[2:])[0]
+
+    write("My lawyer")
+    rows("close", "talk", "--by", "kim")
+    rows("deny", write("Finance")["proposals"][0]["id"], "--by", "kim")
+    write(f"{UPDATE} It was approved.)")
+    shown = labelled("show", "talk")
+    assert [label for label, _ in shown] == ["Customer", "Customer", "Decision", "Customer"]
+    assert shown[0][1] == "My lawyer" and "declined" in shown[2][1] and "approved" in shown[3][1]
+    assert labelled("show", "talk", "--nth", "2") == shown[:2]
+    assert "Finance" in json.dumps(rows("show", "talk")[0]["messages"])

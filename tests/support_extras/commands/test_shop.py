@@ -7,7 +7,7 @@ import pytest
 
 from agent.__main__ import main
 from support_extras.inbox.tickets import read_tickets
-from tests.helpers import ROOT, as_listed, says
+from tests.helpers import ROOT, call, calls, says
 from tests.shop import GOOD_REPLY, SHOP, refund_script
 from tools.shop import load_shop
 
@@ -25,7 +25,7 @@ def test_a_refund_in_another_shop_is_paid_only_after_approve(server, rows, tmp_p
     [run] = rows(*REFUND, "--shop", "shop.json")
     assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("refund_proposed", 4, 3)
     [pending] = rows("approvals")
-    assert [pending] == as_listed(run, "cust_002", "Refund the shoes")
+    assert run["proposals"][0].items() <= pending.items()
     assert pending["status"] == "pending"
     [paid] = rows("approve", pending["id"], "--by", "me")
     assert (paid["status"], paid["amount_cents"], paid["decided_by"]) == ("paid", 5000, "me")
@@ -51,7 +51,7 @@ def test_a_terminal_shows_the_ledgers_amount_and_a_yes_pays_it(server, rows, mon
     monkeypatch.setattr("builtins.input", lambda prompt: "yes")
     assert main(REFUND) == 0
     shown = capsys.readouterr().out.rpartition("Outcome")[2]
-    assert "pending: refund $74.00 for running shoes" in shown
+    assert "pending: refund" in shown and "$74.00" in shown and "one dollar" not in shown
     assert [proposal["status"] for proposal in rows("approvals", "--all")] == ["paid"]
 
 
@@ -79,3 +79,12 @@ def test_the_examples_are_from_the_built_in_shop(name, count):
     tickets = list(read_tickets(ROOT / "examples" / name))
     assert len(tickets) == count
     assert all(load_shop().customer(ticket.customer_id) for ticket in tickets)
+
+
+def test_staff_take_an_item_out_of_a_refund(server, rows):
+    both = {"order_id": "ord_1004", "items": ["running shoes", "socks"]}
+    server.replies = [calls(call("issue_refund", both)), says("It is waiting for approval.")]
+    [asked] = rows(*REFUND)[0]["proposals"]
+    [paid] = rows("approve", asked["id"], "--by", "me", "--set", "items=socks")
+    assert (paid["items"], paid["amount_cents"], paid["status"]) == (["socks"], 1200, "paid")
+    assert "$12.00" in paid["message"] and paid["asked_for"]["amount_cents"] == 8600

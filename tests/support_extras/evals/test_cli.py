@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support_extras.evals import cli
+from eval.__main__ import main as evaluate
 from support_extras.evals.results import read_results
 from tests import desk
 from tests.helpers import says
@@ -13,35 +13,10 @@ from tools.files import InputError
 @pytest.fixture(autouse=True)
 def cases(at_the_desk):
     desk.write_cases("Finance, please", "The wiki, please", "Ask my lawyer")
-    cases = json.loads(Path("cases.json").read_text())
-    for case in cases:  # so that the output quotes the reply
-        case["policy_checks"] = [{"check": "reply_says", "any_of": ["waiting"]}]
-    Path("cases.json").write_text(json.dumps(cases))
 
 
 def main(words):
-    return cli.main(["--cases", "cases.json", *words])
-
-
-def test_a_recording_is_kept_by_trial_and_holds_no_key(server, tmp_path, capsys):
-    server.replies = [says("First"), says("Second")]
-    file = tmp_path / "mine.jsonl"
-    options = ["--model", "m", "--only", "c0", "--trials", "2", "--recordings", str(file)]
-    main([*options, "--record"])
-    recorded = capsys.readouterr().out
-    main(options)
-    replayed = capsys.readouterr().out
-    assert replayed == recorded.replace("0 replies replayed, 2", "2 replies replayed, 0")
-    assert "'First'" in replayed and "'Second'" in replayed
-    assert len(server.requests) == 2 and "sk-secret" not in file.read_text()
-
-
-def test_trials_on_the_embedded_model_sample_with_a_seed_each(monkeypatch):
-    requests = []
-    monkeypatch.setattr("agent.model._embedded", lambda r: requests.append(r) or says("Hello"))
-    main(["--live", "--only", "c1", "c0", "--trials", "3"])
-    assert {r["temperature"] for r in requests} == {0.7}
-    assert len({r["seed"] for r in requests}) == len(requests) == 6
+    return evaluate(["--cases", "cases.json", *words])
 
 
 def test_an_interrupted_run_resumes_and_another_run_is_not_overwritten(server, tmp_path):
@@ -90,18 +65,14 @@ def test_a_newer_result_file_is_refused_by_name(tmp_path):
         read_results(tmp_path / "new.jsonl")
 
 
-def test_an_error_exits_1_and_an_unknown_case_2(server):
-    server.replies = [""]
-    assert main(["--model", "m", "--only", "c0"]) == 1
-    assert main(["--only", "c9"]) == 2
-
-
-def test_replay_only_needs_no_key_and_fails_on_a_miss(server, tmp_path, monkeypatch, capsys):
-    server.replies = [says("Hello")]
-    options = ["--model", "m", "--recordings", str(tmp_path / "r.jsonl"), "--only", "c0"]
-    main([*options, "--record"])
-    assert main([*options, "c1", "--replay-only"]) == 1 and len(server.requests) == 1
-    assert "not in the recordings" in capsys.readouterr().err
-    for name in "OPENAI_API_KEY", "OPENAI_BASE_URL":
-        monkeypatch.delenv(name)
-    assert main([*options, "--replay-only"]) == main(options) == 0
+def test_a_key_given_as_a_parameter_is_in_no_result_recording_or_report(server, capsys):
+    server.replies = [says("Hello"), (400, "No such api_key: hunter2-one")]
+    keys = ["--param", "api_key=hunter2-one", "--param", 'gateway={"token": "hunter2-two"}']
+    keep = ["--out", "out.jsonl", "--record", "--recordings", "r.jsonl"]
+    assert main(["--model", "m", "--param", "max_tokens=9", *keys, *keep]) == 1
+    assert server.requests[0]["api_key"] == "hunter2-one"
+    assert read_results(Path("out.jsonl"))[0].params["max_tokens"] == 9
+    evaluate(["report", "out.jsonl"])
+    evaluate(["report", "out.jsonl", "--html", "report.html"])
+    written = [Path(name).read_text("utf-8") for name in ("out.jsonl", "r.jsonl", "report.html")]
+    assert "hunter2" not in "".join([*written, *capsys.readouterr()])

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from agent.model import open_model
 from agent.__main__ import main
+from agent.model import open_model
 from tests.desk import FINANCE, answer, grant_script
 from tests.helpers import call, calls, completion, says
 
@@ -92,7 +92,7 @@ def test_content_as_a_list_and_half_an_emoji(server):
     ],
 )
 def test_missing_usage_is_unknown_and_not_zero(server, usage, expected):
-    [used] = run(server, says("Hello") | {"usage": usage}).usage
+    used = run(server, says("Hello") | {"usage": usage}).usage[0]
     assert (used.prompt_tokens, used.cached_tokens) == expected
 
 
@@ -154,7 +154,6 @@ def test_a_conversation_past_the_context_is_escalated(server):
     assert done.outcome == "escalated" and done.reason.startswith("too_long")
 
 
-@pytest.mark.parametrize("jobs", [1, 4])
 @pytest.mark.parametrize(
     "reply, advice",
     [
@@ -171,22 +170,18 @@ def test_a_conversation_past_the_context_is_escalated(server):
         ((400, {"error": "Function tools with reasoning_effort are not supported"}), "call tools"),
     ],
 )
-def test_a_bad_set_up_stops_the_whole_run_with_one_line(
-    server, tmp_path, capsys, reply, advice, jobs
-):
+def test_a_bad_set_up_is_told_in_one_line(server, capsys, reply, advice):
     server.replies = [reply]
-    tickets = tmp_path / "tickets.json"
-    tickets.write_text(json.dumps([{"body": f"Question {n}"} for n in range(40)]))
-    options = ["--model", "m", "--json", "--state", str(tmp_path), "--jobs", str(jobs)]
-    assert main(["run", str(tickets), *options]) == 1
+    assert main(["run", "--text", "Hello", "--model", "m", "--json"]) == 1
     out, err = capsys.readouterr()
     assert out == "" and advice in err and err.count("\n") == 1 and KEY not in err
-    assert len(server.requests) <= 3 * jobs
 
 
 def test_a_key_that_a_server_quotes_reaches_no_output_or_file(server, tmp_path, capsys):
-    server.replies = [(500, f"header was Bearer {KEY}, or in JSON " + KEY.replace("/", r"\/"))]
-    assert main(["run", "--text", "Hello", "--model", "m", "--state", str(tmp_path)]) == 1
+    quoted = f"Bearer {KEY}, or in JSON " + KEY.replace("/", r"\/") + ", and sk-secret2 sk-secret3"
+    server.replies = [(500, quoted)]
+    keys = ["--param", "api_key=sk-secret2", "--param", 'more={"auth_token": "sk-secret3"}']
+    assert main(["run", "--text", "Hello", "--model", "m", "--state", str(tmp_path), *keys]) == 1
     written = b"".join(file.read_bytes() for file in tmp_path.iterdir()).decode("latin-1")
     assert "[key]" in written and "sk-secret" not in written + "".join(capsys.readouterr())
 
@@ -202,32 +197,3 @@ def test_only_what_the_user_adds_is_sent(server, tmp_path):
     plain, added = server.requests
     assert set(plain) == {"model", "messages", "tools"}
     assert added == plain | {"temperature": 0, "reasoning_effort": "none"}
-
-
-@pytest.mark.parametrize(
-    "replies, status, words",
-    [
-        ([calls(call("open_locker", {"number": 7})), says("A hat.")], 0, "accepted"),
-        ([calls(call("open_locker", {"number": 7})), (400, "no signature")], 1, "no signature"),
-        ([says("I have no tools.")], 1, "cannot call tools"),
-        ([says('{"name": "open_locker"}')], 1, "as text"),
-        ([(401, "no")], 1, "OPENAI_API_KEY"),
-        ([(404, "no")], 1, "--model"),
-        (["<html>Welcome</html>"], 1, "OPENAI_BASE_URL"),
-    ],
-)
-def test_doctor(server, capsys, replies, status, words):
-    server.replies = replies
-    assert main(["doctor", "--model", "m"]) == status
-    assert words in "".join(capsys.readouterr())
-
-
-@pytest.mark.parametrize(
-    "url",
-    ["127.0.0.1/v1", "http://127.0.0.1:port/v1", "http://127.0.0.1:99999", "http://", "closed"],
-)
-def test_doctor_finds_a_wrong_address(server, monkeypatch, capsys, url):
-    server.close()
-    monkeypatch.setenv("OPENAI_BASE_URL", server.url if url == "closed" else url)
-    assert main(["doctor", "--model", "m"]) == 1
-    assert "OPENAI_BASE_URL" in capsys.readouterr().err

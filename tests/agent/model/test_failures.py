@@ -9,7 +9,9 @@ import sys
 import pytest
 
 from agent.model import ModelError, SetupError, TooLong, open_model
+from tests.desk import answer
 from tests.helpers import Server, says
+from tools.ticket import Ticket
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +45,10 @@ def failure():
         (400, "The decoder prompt is longer than the maximum model length", TooLong),
         (422, "`inputs` tokens + `max_new_tokens` must be <= 4096", TooLong),
         (413, "No.", TooLong),
-        (500, "Context size has been exceeded.", TooLong),
+        (400, "the request exceeds the available context size", TooLong),
+        (500, "Context size has been exceeded.", ModelError),
+        (500, "Jinja Exception: Conversation roles must alternate", ModelError),
+        (500, "tools param requires --jinja flag", SetupError),
         (200, "Your input exceeds the context window of this model.", TooLong),
         (429, "Too many tokens, please wait.", ModelError),
         (500, "context deadline exceeded", ModelError),
@@ -107,3 +112,40 @@ def test_a_self_signed_certificate_is_named_and_the_advice_works(server, monkeyp
     assert "SSL_CERT_FILE" in str(failure())
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
     assert ask().content == "Hello"
+
+
+@pytest.mark.parametrize("status", [403, 404, 502])
+@pytest.mark.parametrize("body, named", [("<h1>Squid</h1>", True), ({"error": "No."}, False)])
+def test_a_proxys_own_error_names_the_proxy(server, monkeypatch, status, body, named):
+    """The test's own server plays the proxy, and is the address behind it too."""
+    monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
+    server.replies = [(status, body)]
+    with pytest.raises((ModelError, SetupError)) as raised:
+        open_model("m")(messages=[])
+    assert server.last_path.startswith("http://")  # as a proxy is asked
+    assert ("HTTP_PROXY" in str(raised.value)) == named
+
+
+@pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
+@pytest.mark.parametrize(
+    "room, words, outcome",
+    [(4096, 5, "error"), (200, 5000, "escalated"), (4096, 9000, "escalated")],
+)
+def test_room_for_the_answer_that_fills_the_context_is_not_the_tickets_fault(
+    server, name, room, words, outcome
+):
+    server.replies = [(400, {"error": {"message": "The maximum context length is 4096 tokens."}})]
+    run = answer(open_model("m", {name: room}), Ticket(body="word " * words))
+    assert run.outcome == outcome and ("--param" in run.reason) == (outcome == "error")
+
+
+@pytest.mark.parametrize(
+    "fingerprint, read, outcome",
+    [("fp_ollama", 300, "escalated"), ("fp_ollama", 5300, "resolved"), ("other", 300, "resolved")],
+)
+def test_a_history_that_ollama_cut_short_is_too_long(server, fingerprint, read, outcome):
+    about = {"system_fingerprint": fingerprint, "usage": {"prompt_tokens": read}}
+    server.replies = [says("Hello") | about]
+    run = answer(open_model("m"), Ticket(body="word " * 5000))
+    assert run.outcome == outcome
+    assert ("OLLAMA_CONTEXT_LENGTH" in (run.reason or "")) == (outcome == "escalated")

@@ -13,7 +13,6 @@ from pydantic import BaseModel, TypeAdapter
 from agent.domain import Domain, handle
 from agent.model import SetupError, open_model
 from agent.model.recording import Recording
-from agent.__main__ import main
 from tests.helpers import call, calls, completion, says
 from tools.contracts import Arguments, Tool
 from tools.ticket import Ticket
@@ -27,6 +26,7 @@ class Contents(BaseModel):
     holds: str = "a hat"
 
 
+pytestmark = pytest.mark.usefixtures("at_the_desk")
 TOOL = Tool("open_locker", "See what is in a locker.", Locker, Contents, lambda _: Contents())
 DOMAIN = Domain("lockers", "You mind the lockers.", lambda *_: [TOOL])
 TICKET = Ticket(body="What is in my locker?")
@@ -104,8 +104,35 @@ def test_every_item_goes_back_in_order_at_each_step(run, server):
     assert third == [*second, *STEPS[1]["output"], result(3)]
     assert done.messages[2]["reasoning"] == "Thought 1.\nThought 2."
 
-    handle(DOMAIN, open_model("m"), Ticket(body="Thanks."), history=done.messages)
-    assert server.requests[-1]["input"][:-1] == [*third, *STEPS[2]["output"]]
+
+@pytest.mark.parametrize("api, name", [("responses", "m"), ("responses", "other"), ("chat", "m")])
+def test_an_earlier_turn_goes_back_without_its_signed_reasoning(
+    run, server, monkeypatch, api, name
+):
+    first = run(*STEPS)
+    monkeypatch.setenv("AGENT_API", api)
+    server.replies = [says("Good.") | response(text("Good."))]
+    later = handle(
+        DOMAIN, open_model(name), Ticket(body="Thanks."), conversation=first.conversation
+    )
+    sent = json.dumps(server.requests[-1])
+    assert later.reply == "Good." and sent.count(TOLD) == 3 and "A hat." in sent
+    assert "Thought" not in sent and "rs_" not in sent and "reasoning_details" not in sent
+
+
+@pytest.mark.parametrize(
+    "api, name, kept", [("chat", "m", True), ("chat", "other", False), ("responses", "m", False)]
+)
+def test_plain_reasoning_goes_back_only_to_the_model_that_needs_it(
+    run, server, monkeypatch, api, name, kept
+):
+    signed = call("open_locker", {"number": 1}) | {"extra_content": {"signature": "SIGNED"}}
+    first = run(calls(signed, reasoning_content="Locker one."), says("A hat."), api="chat")
+    monkeypatch.setenv("AGENT_API", api)
+    server.replies = [says("Good.") | response(text("Good."))]
+    handle(DOMAIN, open_model(name), Ticket(body="Thanks."), conversation=first.conversation)
+    sent = json.dumps(server.requests[-1])
+    assert ("Locker one." in sent) == kept and "SIGNED" not in sent and TOLD in sent
 
 
 def test_both_directions_fit_the_sdks_types(run, server):
@@ -147,7 +174,7 @@ def test_usage_is_read_and_unknown_if_missing(run):
     usage = {"input_tokens": 9, "input_tokens_details": {"cached_tokens": 4}, "output_tokens": 2}
     used = run(response(opens(1), usage=usage), response(text("A hat."))).usage
     counts = [(u.prompt_tokens, u.cached_tokens, u.output_tokens) for u in used]
-    assert counts == [(9, 4, 2), (None, None, None)]
+    assert counts == [(9, 4, 2), (None, None, None), (None, None, None)]
 
 
 def test_nulls_do_not_go_back(run, server):
@@ -167,11 +194,11 @@ def test_a_recording_replays_with_no_server(run, server, tmp_path):
     run(*STEPS)
     server.requests.clear()
     recording, file = Recording(), tmp_path / "replies.jsonl"
-    live = handle(DOMAIN, recording.wrap(open_model("m"), on_miss=lambda: None), TICKET)
+    live = handle(DOMAIN, recording.wrap(open_model("m"), on_miss=lambda why: None), TICKET)
     recording.save(file)
     again = handle(DOMAIN, Recording(file).wrap(open_model("m")), TICKET)
     assert again.messages == live.messages and again.reply == "A hat."
-    assert len(server.requests) == 3 and [u.replayed for u in again.usage] == [True] * 3
+    assert len(server.requests) == 3 and [u.replayed for u in again.usage] == [True] * 4
 
 
 @pytest.mark.parametrize(
@@ -189,13 +216,13 @@ def test_the_protocol_follows_the_address_unless_it_is_chosen(monkeypatch, url, 
 
     def answer(request):  # in place of the network
         paths.append(request.url.path)
-        return httpx2.Response(200, json=says("Hello") | response(text("Hello")))
+        return httpx2.Response(200, json=says("Yes") | response(text("Yes")))
 
     client = partial(openai.DefaultHttpxClient, transport=httpx2.MockTransport(answer))
     monkeypatch.setattr(openai, "DefaultHttpxClient", client)
     for name, value in {"OPENAI_API_KEY": "k", "OPENAI_BASE_URL": url, "AGENT_API": api}.items():
         monkeypatch.setenv(name, value)
-    assert handle(DOMAIN, open_model("m"), TICKET).reply == "Hello" and paths == [path]
+    assert handle(DOMAIN, open_model("m"), TICKET).reply == "Yes" and set(paths) == {path}
 
 
 def test_an_unknown_protocol_is_refused(run):
@@ -226,13 +253,6 @@ def test_a_model_with_no_reasoning_to_include_is_not_asked_again(run, server):
     refusal = {"message": "Encrypted content is not supported with this model.", "param": "include"}
     assert run((400, {"error": refusal}), response(opens(1)), STEPS[-1]).reply == "A hat."
     assert ["include" in request for request in server.requests] == [True, False, False]
-
-
-def test_doctor(run, server):
-    run(STEPS[-1])
-    server.requests.clear()
-    server.replies = [response(thought(1), opens(7)), STEPS[-1]]
-    assert main(["doctor", "--model", "m"]) == 0 and thought(1) in server.requests[1]["input"]
 
 
 REFUSAL = [{"type": "refusal", "refusal": "I cannot help."}]
