@@ -1,4 +1,4 @@
-"""`python -m parts.maintain`, which keeps the lessons true. parts/README.md says how."""
+"""`python -m parts.maintain`, which keeps the lessons true. CONTRIBUTING.md says how."""
 
 import sys
 

@@ -1,7 +1,7 @@
 """A support agent, from scratch: python agent.py "TEXT" [CUSTOMER]
 
 The model reads a ticket and asks for tools. This code runs them, and decides what is allowed.
-It leaves out sign-in, a real bank and a database: the shop is the file shop.json.
+It leaves out sign-in, a real bank and a database: the shop is given.py and shop.json.
 """
 
 import json
@@ -9,49 +9,15 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from datetime import date
 from pathlib import Path
-from textwrap import fill
 from typing import Any
 
-from openai import DefaultHttpxClient, OpenAI, OpenAIError
+from given import HERE, SHOP, Action, describe, dollars, kb_search, list_orders, show, why_not
+from openai import APIStatusError, DefaultHttpxClient, OpenAI, OpenAIError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 Json = dict[str, Any]
-HERE = Path(__file__).parent
-SHOP = json.loads((HERE / "shop.json").read_bytes())
 PROMPT = (HERE / "prompt.txt").read_text(encoding="utf-8-sig")
-
-# --- The model ---
-
-URL = os.environ.get("OPENAI_BASE_URL", "http://127.0.0.1:8765/v1")
-MODEL = os.environ.get("AGENT_MODEL", "course")
-KEY = os.environ.get("OPENAI_API_KEY", "none")
-# Free play: where nothing is scored, the course's server may let you stand in for the model.
-HEADERS = {"X-Free-Play": str(__name__ == "__main__" and "--eval" not in sys.argv)}
-http = DefaultHttpxClient(trust_env="//127.0.0.1" not in URL)  # no proxy can reach this computer
-client = OpenAI(base_url=URL, api_key=KEY, default_headers=HEADERS, http_client=http)
-
-
-def ask(messages: list[Any], **options: Any) -> Json:
-    """Send the model a list of messages, and return the one message that it writes."""
-    completion = client.chat.completions.create(model=MODEL, messages=messages, **options)
-    return dict(completion.choices[0].message.to_dict())
-
-
-# --- Records and helpers ---
-
-
-class Action(BaseModel):
-    """A refund or a cancellation: one row of the ledger."""
-
-    name: str
-    order_id: str
-    items: list[str]
-    cents: int = 0
-    text: str  # how to say it in a sentence
-    status: str = "pending"
-    approved_by: str = ""
 
 
 class Run(BaseModel):
@@ -84,23 +50,21 @@ class ToolError(Exception):
     """A call was refused. The message is for the model."""
 
 
-def show(label: str, text: str) -> None:
-    """Print a labelled line. Control codes in a stranger's text could repaint the terminal."""
-    safe = "".join(letter if letter.isprintable() else " " for letter in text)
-    print(fill(safe, 100, initial_indent=f"{label:<13}", subsequent_indent=" " * 13))
+# --- The model ---
+
+URL = os.environ.get("OPENAI_BASE_URL", "http://127.0.0.1:8765/v1")
+MODEL = os.environ.get("AGENT_MODEL", "course")
+KEY = os.environ.get("OPENAI_API_KEY", "none")
+# Free play: where nothing is scored, the course's server may let you stand in for the model.
+HEADERS = {"X-Free-Play": str(__name__ == "__main__" and "--eval" not in sys.argv)}
+http = DefaultHttpxClient(trust_env="//127.0.0.1" not in URL)  # no proxy can reach this computer
+client = OpenAI(base_url=URL, api_key=KEY, default_headers=HEADERS, http_client=http)
 
 
-def dollars(cents: int) -> str:
-    """Write 1250 as $12.50."""
-    return f"${cents / 100:.2f}"
-
-
-def describe(order: Json) -> str:
-    """Put an order in one sentence, which a small model passes on better than JSON."""
-    items = [f"{item['name']} {dollars(item['price_cents'])}" for item in order["items"]]
-    day = date.fromisoformat(order["delivery_date"] or SHOP["today"])
-    status = SHOP["status_wording"][order["status"]].format(f"{day:%B} {day.day}, {day.year}")
-    return f"Order {order['order_id']} ({', '.join(items)}) {status}."
+def ask(messages: list[Any], **options: Any) -> Json:
+    """Send the model a list of messages, and return the one message that it writes."""
+    completion = client.chat.completions.create(model=MODEL, messages=messages, **options)
+    return dict(completion.choices[0].message.to_dict())
 
 
 # --- The first tool ---
@@ -132,40 +96,6 @@ class Items(Order):
 
 class Text(Arguments):
     text: str = Field(min_length=1, description="A few plain words.")
-
-
-def list_orders(run: Run) -> str:
-    """Describe each of this customer's orders."""
-    customer = run.ticket.get("customer_id")
-    theirs = [describe(order) for order in run.shop["orders"] if order["customer_id"] == customer]
-    return " ".join(theirs) or "No orders were found. Please sign in."
-
-
-def kb_search(run: Run, text: str) -> str:
-    """Return the help article in which these words occur most often."""
-    # Skip short words such as "the". Cut the rest, so that "returning" finds "returns".
-    stems = [word[:5] for word in re.findall(r"\w{4,}", text.lower())]
-    scored = []
-    for article in run.shop["articles"]:
-        words = f"{article['title']} {article['body']}".lower()
-        scored.append((sum(words.count(stem) for stem in stems), article["body"]))
-    hits, body = max(scored)
-    return str(body) if hits else "No help article answers this. A person has to."
-
-
-def why_not(order: Json, name: str) -> str | None:
-    """The refund policy: the reason not to refund this item, or None if there is none."""
-    items = {item["name"]: item for item in order["items"]}
-    if name not in items:
-        return "it is not in this order"
-    if order["status"] != "delivered":
-        return f"the order is {order['status']}, not delivered"
-    age = date.fromisoformat(SHOP["today"]) - date.fromisoformat(order["delivery_date"])
-    if age.days > 30:
-        return "it is past the 30-day refund window"
-    if items[name].get("final_sale"):
-        return "it is a final sale item"
-    return None
 
 
 def refund_eligibility(run: Run, order_id: str, items: list[str]) -> str:
@@ -228,7 +158,7 @@ TOOLS: Json = {
     "issue_refund": (issue_refund, Items, "Refund items that can be refunded."),
     "cancel_order": (cancel_order, Order, "Cancel an order that has not shipped."),
     "escalate_to_human": (escalate_to_human, Text, "Hand over to a person, and say why."),
-}
+}  # That is all seven.
 
 
 def execute(run: Run, name: str, arguments: str) -> str:
@@ -263,7 +193,7 @@ SCHEMAS = schemas(TOOLS)
 
 
 def add(run: Run, message: Json) -> None:
-    """Put a message on the run's list, and print it if it is a ticket, a call or a result."""
+    """Put a message on the run's list, and print its ticket, thought, calls or result."""
     run.messages.append(message)
     if run.quiet:
         return
@@ -271,6 +201,9 @@ def add(run: Run, message: Json) -> None:
         show("User", message["content"])
     if message["role"] == "tool":
         show("Observation", message["content"])
+    beside_a_call = message.get("content") if message.get("tool_calls") else None
+    if thought := message.get("reasoning_content") or message.get("reasoning") or beside_a_call:
+        show("Thought", str(thought))  # servers put it in one of those three places
     for call in message.get("tool_calls") or []:
         show("Action", f"{call['function']['name']} {call['function']['arguments']}")
 

@@ -121,7 +121,7 @@ def check_execute_refusals(work: ModuleType) -> None:
 def check_answer(work: ModuleType) -> None:
     """The model is offered your tool.
 
-    Paste the block of step 6, in place of your `if __name__` block.
+    Paste the block of step 5, in place of your `if __name__` block.
     """
     require(callable(work.main), "a function `main`", work.main)
     [sent] = play(lambda: work.answer(new_run(work)), says("Hello."))
@@ -131,7 +131,7 @@ def check_answer(work: ModuleType) -> None:
 def check_given_tools(work: ModuleType) -> None:
     """The other six tools are in place.
 
-    Your first tool is done. Try it, as the lesson says, and then paste the block of step 7.
+    Your first tool is done. Try it, as the lesson says, and then paste the block of step 6.
     """
     missing = [name for name in GIVEN if name not in work.TOOLS]
     require(not missing, "seven tools", f"TOOLS lacks {', '.join(missing)}")
@@ -144,7 +144,7 @@ def check_given_tools(work: ModuleType) -> None:
 def check_given_policy(work: ModuleType) -> None:
     """`why_not` holds the refund policy.
 
-    Paste the other tools, in step 7. Names match exactly, and day 30 is still in time.
+    It is in given.py. Names match exactly, and day 30 is still in time.
     """
     today = date.fromisoformat(work.SHOP["today"])
     items = [{"name": "cap", "price_cents": 5}, {"name": "map", "final_sale": True}]

@@ -34,13 +34,11 @@ def main(demo: ProgramDemo) -> None:
             field("Crash", type(error).__name__, "red")
 
     program = demo.load("execute", "answer", "main")
-    current = hasattr(program, "schemas")  # for an earlier release's, only QUESTION was recorded
-    if current:
-        demo.section("The question of part 1, with one tool")
-        with patch.object(program, "TOOLS", {"order_lookup": program.TOOLS["order_lookup"]}):
-            for customer in "cust_003", "cust_002":
-                say(f'$ python agent.py "{QUESTION}" {customer}', "cyan")
-                program.main([QUESTION, customer])
+    demo.section("The question of part 1, with one tool")
+    with patch.object(program, "TOOLS", {"order_lookup": program.TOOLS["order_lookup"]}):
+        for customer in "cust_003", "cust_002":
+            say(f'$ python agent.py "{QUESTION}" {customer}', "cyan")
+            program.main([QUESTION, customer])
 
     demo.section("What the model is told about a tool")
     [schema] = [s for s in program.SCHEMAS if s["function"]["name"] == "order_lookup"]
@@ -56,5 +54,4 @@ def main(demo: ProgramDemo) -> None:
 
     demo.section("With seven tools to choose from")
     demo.command(QUESTION, "cust_003")
-    if current:
-        demo.command("Do gift cards expire?")
+    demo.command("Do gift cards expire?")

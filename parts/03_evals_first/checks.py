@@ -84,13 +84,22 @@ def check_grade_policy(work: ModuleType) -> None:
     expect(sorted(work.grade(case, _run(work, [LOOK]))), ["no_calls", "reply_says"])
 
 
+def check_grade_policy_twice(work: ModuleType) -> None:
+    """A case may list two checks of one name, and each of them counts.
+
+    Test every check in turn. A dictionary by name would keep only the last of each.
+    """
+    met, unmet = ({"check": "reply_says", "any_of": [words]} for words in ("refund", "$5"))
+    for checks in [unmet, met], [met, unmet]:
+        given = work.grade(_case([]) | {"policy_checks": checks}, _run(work, []))
+        require(given == ["reply_says"], f"['reply_says'], since one of {checks} fails", given)
+
+
 def check_grade_reply_and_other_ways(work: ModuleType) -> None:
     """An empty reply fails, and a run that goes another right way passes.
 
     Name "reply" if run.reply.strip() is empty. Try `grade` on each of case.get("also_right", []).
     """
-    if _is_released(work):
-        return
     for reply in "", " \n":
         expect(work.grade(_case([]), _run(work, [], reply=reply)), ["reply"])
     case = _case([LOOK]) | {"also_right": [_case([CHECK]), _case([SEARCH])]}
@@ -126,8 +135,6 @@ def check_evaluate_goes_on(work: ModuleType) -> None:
 
     Put answer(run) in a `try`. On APIStatusError, print the case and the error, and `continue`.
     """
-    if _is_released(work):
-        return
     cases = [_case([]) | {"ticket": {"body": body}} for body in ("Refused.", "Hi.")]
 
     def answer(run: Any) -> None:
@@ -142,7 +149,7 @@ def check_evaluate_goes_on(work: ModuleType) -> None:
 def check_given_policy_checks(work: ModuleType) -> None:
     """Each policy check can fail.
 
-    Paste `holds` as the lesson gives it. A check that always holds lifts the score, and no more.
+    Import `holds`, as in step 1. A check that always holds lifts the score, and no more.
     """
     run = _run(work, [REFUND], ["refund"], reply="issue_refund has paid you $500.")
     run.actions[0].status = "done"
@@ -172,11 +179,6 @@ def check_given_main(work: ModuleType) -> None:
     with patch.object(work, "evaluate") as evaluate, suppress(SystemExit):
         work.main(["--eval", "cases.json"])
     require(evaluate.called, "main to call evaluate", "it did not")
-
-
-def _is_released(work: ModuleType) -> bool:
-    """An earlier release's lesson asked for less, and gave a `holds` that stood alone."""
-    return hasattr(work, "holds") and not hasattr(work, "is_grounded")
 
 
 def _case(trajectory: list[str], outcome: str = "resolved") -> dict[str, Any]:

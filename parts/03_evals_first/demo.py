@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from agent.terminal import field, say
+from support_extras.course.course import FINISHED
 from support_extras.course.program import ProgramDemo
 
 RUNG = "One tool for each ticket"
@@ -25,7 +26,7 @@ SUSPECTS: dict[str, tuple[list[Any], str]] = {
 
 
 def main(demo: ProgramDemo) -> None:
-    cases = json.loads((demo.part.folder / "cases.json").read_bytes())
+    cases = json.loads((FINISHED / "cases.json").read_bytes())
     case = next(case for case in cases if case["case_id"] == "hard_03")
     demo.section("Which agent is right? (scripted)")
     field("Ticket", case["ticket"]["body"], "bold")

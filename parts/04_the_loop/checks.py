@@ -27,6 +27,19 @@ def check_reply(work: ModuleType) -> None:
         expect(_roles(run.messages), ["system", "user", "assistant"], "add() the reply too.")
 
 
+def check_reply_empty(work: ModuleType) -> None:
+    """Stage 1: a message whose content is null or missing leaves an empty reply, and no crash.
+
+    Real servers send both. Use message.get("content") or "".
+    """
+    for message in (
+        {"role": "assistant", "content": None, "tool_calls": None},
+        {"role": "assistant"},
+    ):
+        run, _, _ = _loop(work, message)
+        require(isinstance(run.reply, str), f"run.reply to be text after {message}", run.reply)
+
+
 def check_act_executes(work: ModuleType) -> None:
     """Stage 2: a call is executed once, and the model is asked again.
 
@@ -108,6 +121,18 @@ def check_answer(work: ModuleType) -> None:
     run = new_run(work)
     sent = play(lambda: work.answer(run), _lookups("ord_1003"), _lookups("ord_1004"), REPLY)
     expect((_roles(sent[0]["messages"]), run.reply), (["system", "user"], REPLY["content"]))
+
+
+def check_answer_nulls(work: ModuleType) -> None:
+    """A call may come with null for its content, and a reply with null for its calls.
+
+    Most providers send just that. Treat a key that holds None like one that is missing.
+    """
+    run = new_run(work)
+    run.quiet = False
+    script = _lookups("ord_1003") | {"content": None}, REPLY | {"tool_calls": None}
+    play(lambda: work.answer(run), *script)
+    expect((run.calls, run.reply), (["order_lookup"], REPLY["content"]))
 
 
 def check_answer_ends(work: ModuleType) -> None:

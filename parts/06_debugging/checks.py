@@ -22,14 +22,29 @@ def check_claims_done(work: ModuleType) -> None:
 
 
 def check_claims_waiting(work: ModuleType) -> None:
-    """It may say that something is waiting only if the ledger holds something.
+    """It may say that something is waiting only if something was requested.
 
-    The same sentence is false in one run and true in another. Look at run.earlier + run.actions.
+    The same sentence is false in one run and true in another. See run.actions and still_waits.
     """
     for cents, amount in AMOUNTS.items():
         _judges(work, WAITING.format(amount), "No tool call has requested that.")
         _judges(work, WAITING.format(amount), None, cents)
         _judges(work, WAITING.format(amount), None, cents, "earlier")
+
+
+def check_claims_earlier(work: ModuleType) -> None:
+    """An earlier request counts only if it is pending, is this customer's, and is the one named.
+
+    The ledger holds everyone's rows, and old ones. Test all three things in `still_waits`.
+    """
+    if hasattr(work, "is_grounded"):  # built from the lessons of one file, which asked for less
+        return
+    reply, objection = WAITING.format("$12.50"), "No tool call has requested that."
+    _judges(work, reply, objection, 1250, "earlier", status="done")
+    _judges(work, reply, objection, 1250, "earlier", order_id="ord_1002")  # cust_001's
+    _judges(work, reply, objection, 7400, "earlier")
+    _judges(work, reply, objection, 0, "earlier", name="cancel")
+    _judges(work, "Cancelling ord_1004 is waiting for approval.", None, 0, "earlier", name="cancel")
 
 
 def check_claims_amount(work: ModuleType) -> None:
@@ -93,11 +108,18 @@ def check_retry_not_after_hand_over(work: ModuleType) -> None:
 
 
 def _judges(
-    work: ModuleType, reply: str, wanted: str | None, cents: int = 0, where: str = "actions"
+    work: ModuleType,
+    reply: str,
+    wanted: str | None,
+    cents: int = 0,
+    where: str = "actions",
+    **fields: str,
 ) -> None:
-    run = new_run(work)
-    run.reply, held = reply, f"a refund of {cents} cents in run.{where}" if cents else "no action"
-    action = work.Action(name="refund", order_id="o", items=["cap"], cents=cents, text="The action")
-    getattr(run, where).extend([action] if cents else [])
+    run, held = new_run(work), "no action"
+    run.reply = reply
+    if cents or fields:
+        row = {"name": "refund", "order_id": "ord_1004", "cents": cents, **fields}
+        getattr(run, where).append(work.Action(items=["cap"], text="The action", **row))
+        held = f"{row} in run.{where}"
     given = work.check_reply(run)
-    require(given == wanted, f"{wanted!r} for {reply!r}, with {held}", repr(given))
+    require(given == wanted, f"{wanted!r} for {reply!r} to cust_002, with {held}", repr(given))

@@ -10,7 +10,7 @@ YES, NO = "The cap can be refunded.", "The map cannot be refunded because it is 
 def check_state_free(work: ModuleType) -> None:
     """With work still to do, the model chooses.
 
-    Return "auto" unless one of the three rules applies. At first there is no observation at all.
+    Return "auto" unless one of your rules applies. At first there is no observation at all.
     """
     _gives(work, "auto")
     _gives(work, "auto", "Order A was delivered.")
@@ -37,13 +37,14 @@ def check_state_refused(work: ModuleType) -> None:
     _gives(work, "auto", NO, YES, hint="Only the last observation counts here.")
 
 
-def check_state_circles(work: ModuleType) -> None:
-    """Once it gets the same observation again, it has to reply.
+def check_state_third_rule(work: ModuleType) -> None:
+    """Your third rule ends the runs of easy_10 and return_not_theirs.
 
-    Is the last observation among those before it?
+    Read those two traces. From which observation on does the model learn nothing new?
     """
     _gives(work, "none", "Order A was delivered.", "Order A was delivered.")
-    _gives(work, "none", "Order B has shipped.", YES, "Order B has shipped.")
+    hint = "A model can go round in a wider circle, with another call in between."
+    _gives(work, "none", "Order B has shipped.", YES, "Order B has shipped.", hint=hint)
 
 
 def check_state_observations_only(work: ModuleType) -> None:
@@ -69,7 +70,7 @@ def check_loop(work: ModuleType) -> None:
 def _gives(work: ModuleType, wanted: str, *observations: str, hint: str = "") -> None:
     work.begin(run := new_run(work))
     for text in observations:
-        run.messages.append(calls(("c", "a_tool", {})) | {"content": None})
+        run.messages.append(calls(("c", "a_tool", {"about": text})) | {"content": None})
         run.messages.append({"role": "tool", "tool_call_id": "c", "content": text})
     given = work.next_step(run)
     require(given == wanted, f"{wanted!r} after {list(observations)}", repr(given), hint)

@@ -38,7 +38,8 @@ def trial(case: Json, number: int, quiet: bool = True) -> agent.Run:
     # Each case and trial has luck of its own, and the same luck whenever it is run again.
     seed = crc32(f"{case['case_id']} {number}".encode()) % 1_000_000
     run = agent.Run(ticket=case["ticket"], quiet=quiet)
-    run.ask = partial(agent.ask, temperature=TEMPERATURE, seed=seed)
+    free_play = {"X-Free-Play": str(not quiet)}  # in a trace, you may be the model
+    run.ask = partial(agent.ask, temperature=TEMPERATURE, seed=seed, extra_headers=free_play)
     agent.answer(run)
     return run
 

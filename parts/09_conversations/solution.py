@@ -25,14 +25,16 @@ class Chat:
 
     def ask(self, messages: list[Json], **options: Any) -> Json:
         """Your `ask`, with the earlier turns put in."""
-        return dict(agent.ask(with_history(self.runs, messages), **options))
+        if self.remember:
+            messages = with_history(self.runs, messages)
+        free_play = {"X-Free-Play": str(not self.quiet)}  # in a trace, you may be the model
+        return dict(agent.ask(messages, extra_headers=free_play, **options))
 
     def send(self, text: str) -> agent.Run:
         """Answer the customer's next message."""
         run = agent.Run(ticket={"body": text, "customer_id": self.customer}, quiet=self.quiet)
         run.earlier = [action for turn in self.runs for action in turn.actions]
-        if self.remember:
-            run.ask = self.ask
+        run.ask = self.ask
         agent.answer(run)
         if not self.quiet:
             agent.show("Reply", run.reply)

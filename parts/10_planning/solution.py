@@ -1,7 +1,8 @@
-"""Part 10: planning. python 10_planning.py loop|plan [CASE]"""
+"""Part 10: planning. python 10_planning.py loop|plan [CASE | "TEXT" CUSTOMER]"""
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,7 @@ class Planner:
 
     def __init__(self, run: agent.Run) -> None:
         self.run = run
+        self.model = run.ask  # the `ask` that this one takes the place of
         self.steps: list[Step] | None = None
         self.done: set[int] = set()
 
@@ -87,15 +89,15 @@ class Planner:
         if self.steps is None:
             self.steps = self.plan(messages[1], tools)
         if not self.steps:  # with no plan, this is the plain loop
-            return dict(agent.ask(messages, tools=tools, **options))
+            return dict(self.model(messages, tools=tools, **options))
         wave = ready(self.steps, self.done)
         if not wave:  # the plan is carried out, and only the reply is left
-            return dict(agent.ask(messages, tools=tools, tool_choice="none"))
+            return dict(self.model(messages, tools=tools, tool_choice="none"))
 
         # The plan names the tool. The model fills in its arguments.
         step = wave[0]
         self.done.add(step.id)
-        message: Json = agent.ask(
+        message: Json = self.model(
             briefing(step, messages), tools=tools, tool_choice=only(step.tool)
         )
         calls = message.get("tool_calls") or []
@@ -106,7 +108,7 @@ class Planner:
         about = {tool["function"]["name"]: tool["function"]["description"] for tool in tools}
         menu = "\n".join(f"- {name}: {description}" for name, description in about.items())
         prompt = {"role": "system", "content": PLANNING.replace("TOOLS", menu)}
-        message = agent.ask([prompt, ticket], tools=[PLAN_TOOL], tool_choice=only("plan"))
+        message = self.model([prompt, ticket], tools=[PLAN_TOOL], tool_choice=only("plan"))
         self.run.steps += 1
         try:
             steps = Plan.model_validate_json(
@@ -127,9 +129,10 @@ class Planner:
             agent.show(label, text)
 
 
-def attempt(case: Json, mode: str, quiet: bool = True) -> agent.Run:
+def attempt(ticket: Json, mode: str, quiet: bool = True) -> agent.Run:
     """One ticket, answered by your loop as it is, or with a planner for its `ask`."""
-    run = agent.Run(ticket=case["ticket"], quiet=quiet)
+    run = agent.Run(ticket=ticket, quiet=quiet)
+    run.ask = partial(agent.ask, extra_headers={"X-Free-Play": str(not quiet)})  # for free play
     if mode == "plan":
         run.ask = Planner(run).ask
     agent.answer(run)
@@ -139,20 +142,23 @@ def attempt(case: Json, mode: str, quiet: bool = True) -> agent.Run:
 def main(words: list[str]) -> None:
     match words:
         case ["loop" | "plan" as mode, name] if name in CASES:
-            run = attempt(CASES[name], mode, quiet=False)
+            run = attempt(CASES[name]["ticket"], mode, quiet=False)
             agent.show("Reply", run.reply)
             agent.show("Failed", ", ".join(agent.grade(CASES[name], run)) or "nothing")
+        case ["loop" | "plan" as mode, text, customer]:
+            run = attempt({"body": text, "customer_id": customer}, mode, quiet=False)
+            agent.show("Reply", run.reply)
         case ["loop" | "plan" as mode]:
             score = requests = 0
             for name, case in CASES.items():
-                run = attempt(case, mode)
+                run = attempt(case["ticket"], mode)
                 failed = agent.grade(case, run)
                 agent.show(name, ", ".join(failed) or "ok")
                 score += not failed
                 requests += run.steps
             agent.show("Score", f"{score}/{len(CASES)}, with {requests} requests to the model")
         case _:
-            sys.exit(f"Give loop or plan, and for a trace one of: {', '.join(CASES)}.")
+            sys.exit(f'Give loop or plan, then "TEXT" CUSTOMER or one of: {", ".join(CASES)}.')
 
 
 if __name__ == "__main__":

@@ -96,6 +96,15 @@ def check_loop_bad_calls(work: ModuleType) -> None:
             require(answered, f"an observation for {tool} {arguments}", _story(visit))
 
 
+def check_loop_nulls(work: ModuleType) -> None:
+    """A message whose content is null does not crash it.
+
+    Real servers send that beside a call, and now and then in place of a reply.
+    """
+    with _desk(work) as desk:
+        desk.answer(_ticket("ana"), Script(LIST, reply=""))
+
+
 def check_loop_hands_over(work: ModuleType) -> None:
     """escalate_to_human leaves the ticket for a person.
 

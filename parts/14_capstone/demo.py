@@ -1,10 +1,10 @@
 """The program's cases, scored. A case that fails is shown step by step."""
 
 from agent.terminal import field, say
-from eval.cases import Case
 from eval.score import show_result
-from support_extras.course.capstone.desk import Visit, opened
+from support_extras.course.capstone.desk import opened
 from support_extras.course.capstone.grading import graded, read_cases, ticket_of
+from support_extras.course.capstone.showing import show_visit
 from support_extras.course.program import ProgramDemo
 
 
@@ -12,6 +12,7 @@ def main(demo: ProgramDemo) -> None:
     if not (demo.ours or demo.replay.model):
         say("\nYour prompt and tools are your own, so no recording holds the model's replies.")
         say("Add --live for the embedded model, or --model NAME. --solution replays ours.")
+        say('With no model, add --text "A TICKET", and take the model\'s steps yourself.')
         return
     cases, score = read_cases(demo.path.with_suffix(".json")), 0
     demo.section("The cases")
@@ -26,15 +27,6 @@ def main(demo: ProgramDemo) -> None:
             result = graded(case, visit, demo.replay.model)
             show_result(result)
             if not result.passed:
-                _show(case, visit)
+                show_visit(ticket_of(case), visit)
             score += result.passed
     field("Score", f"{score}/{len(cases)}", "bold")
-
-
-def _show(case: Case, visit: Visit) -> None:
-    field("User", case.ticket.text)
-    for name, arguments, observation in visit.calls:
-        field("Action", f"{name} {arguments}", "cyan")
-        if observation:
-            field("Observation", observation)
-    field("Reply", visit.reply)

@@ -1,18 +1,15 @@
-"""The billing desk of a gas supplier: python solution.py "TEXT" CUSTOMER
+"""The billing desk of a gas supplier. `support-course demo 14 --solution` runs it.
 
 One design of many that meet the brief. The middle section is the job, and the rest would serve
 any other. It leaves out sign-in and storage: whoever calls `answer` keeps the records and ledger.
 """
 
-import json
 import os
 import re
-import sys
 from datetime import date, timedelta
-from pathlib import Path
 from typing import Any
 
-from openai import DefaultHttpxClient, OpenAI, OpenAIError
+from openai import DefaultHttpxClient, OpenAI
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 Json = dict[str, Any]
@@ -320,20 +317,3 @@ def answer(ticket: Json, records: Json, ledger: list[Json]) -> str:
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
     return hand_over("the step limit was reached", ledger)
-
-
-def main(words: list[str]) -> None:
-    """Answer the ticket that was typed, and show what it left in the ledger."""
-    if len(words) != 2:
-        sys.exit('Use "TEXT" CUSTOMER, where CUSTOMER is ana, ben or cho.')
-    records = json.loads(Path(__file__).with_name("14_records.json").read_bytes())
-    ledger: list[Json] = []
-    reply = answer({"body": words[0], "customer_id": words[1]}, records, ledger)
-    print(json.dumps({"reply": reply, "ledger": ledger}, indent=2))  # JSON escapes control codes
-
-
-if __name__ == "__main__":
-    try:
-        main(sys.argv[1:])
-    except OpenAIError as error:
-        sys.exit(f"{error}\nThe server is {URL}. The course's own is `support-course serve`.")

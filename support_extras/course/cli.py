@@ -8,10 +8,11 @@ from pathlib import Path
 from agent.commands.options import add_model_options, exit_status, model_from
 from agent.model.seam import DEFAULT_MODEL
 from agent.terminal import field, say
+from support_extras.course.capstone.showing import answer_one
 from support_extras.course.checking import Verdict, judge, parts_done
-from support_extras.course.course import DATA, PROGRAM, ROOT, WORK, Part, all_parts
+from support_extras.course.course import PROGRAM, ROOT, WORK, Part, all_parts
 from support_extras.course.program import ProgramDemo
-from support_extras.course.server import add_serve
+from support_extras.course.server import add_serve, downloaded_model
 from support_extras.course.server.replay import Replay
 from support_extras.course.stepping import add_steps
 from tools.files import InputError
@@ -38,6 +39,8 @@ def parser() -> ArgumentParser:
     shower = command("demo", demo, "run a part's demo, from recordings unless told otherwise")
     shower.add_argument("--solution", action="store_true", help="run the reference instead")
     shower.add_argument("--live", action="store_true", help="ask the model, as --model does too")
+    shower.add_argument("--text", help="in part 14, answer this one ticket")
+    shower.add_argument("--customer", default="ana", help="who writes it (default: ana)")
     add_model_options(shower)
     shower.set_defaults(default_model=shower.get_default("model"), model=None)
     add_serve(commands.add_parser("serve", help="serve a model to your program, with no key"))
@@ -63,11 +66,14 @@ def show_progress(options: Namespace) -> int:
         judged.remove(part)  # the program is at one part at a time
     for part in parts:
         state = "done" if part in done else "started" if part in judged else ""
+        if part.capstone and part in done:  # nothing is stored, so we cannot know of a live run
+            state = "checked"
         say(f"{state:<9}{part.title}", "green" if part in done else "")
     # A part that is started comes first, and a latecomer goes on from where they joined.
     joined = min((part.number for part in judged), default=0)
     left = [part for part in parts if part not in done]
-    left.sort(key=lambda part: (part not in judged, part.number < joined))
+    optional = [part for part in parts if part.number > 7 and not part.capstone]  # these come last
+    left.sort(key=lambda part: (part not in judged, part.number < joined, part in optional))
     verb = "check" if left and left[0] in judged and not left[0].grows else "start"
     say(f"\nNext: {_command(verb, left[0], options)}" if left else "\nEvery part is done.")
     return 0
@@ -77,23 +83,15 @@ def start(options: Namespace) -> int:
     part = find_part(options.part)
     path = part.work_file(options.work)
     options.work.mkdir(parents=True, exist_ok=True)
-    parts, before = all_parts(), all_parts().get(part.number - 1)
-    sources = {path: (before and before.solution) if part.grows else part.folder / "starter.py"}
     note = ""
     if path.exists():
         note = " (already there, and left as it is)"
-    elif part.grows and before:
-        note = f" (our program as part {before.number} left it)"
-    if part.grows or part.extends:  # all the data at once, so that no later part lacks any
-        given = [parts[7].folder / name for name in (PROGRAM, *DATA)]
-        given += part.folder.glob(f"{part.number:02}_*")
-        sources = {options.work / file.name: file for file in given} | sources
-    if part.capstone:
-        sources = {options.work / file.name: file for file in part.folder.glob("14_*")}
-        sources[path] = None
-    for target, source in sources.items():
+    elif part.grows and part.number > 1:
+        note = f" (our program as part {part.number - 1} left it)"
+    files = {options.work / file.name: file.read_bytes() for file in part.given()}
+    for target, content in (files | {path: part.starter().encode()}).items():
         if not target.exists():
-            target.write_bytes(source.read_bytes() if source else b"")
+            target.write_bytes(content)
     say(part.title, "bold")
     field("Read", _shown(part.lesson))
     field("Edit", f"{path}{note}")
@@ -124,6 +122,9 @@ def check(options: Namespace) -> int:
         say(f"\nThat piece passes. Check the whole part: {_command('check', part, options)}")
     elif options.solution:
         say(f"\nThe reference passes. Read it here: {_shown(path)}")
+    elif part.capstone:
+        say("\nEvery check passes, but the model was a script. Your prompt is still untried.")
+        say(f"Now score it on a real model: {_command('demo', part, options)} --live")
     else:
         say(f"\nPart {part.number} is done. See your code run: {_command('demo', part, options)}")
     return int(not verdict.solved)
@@ -140,6 +141,8 @@ def demo(options: Namespace) -> int:
     live = options.live or options.model  # AGENT_MODEL alone must not run up a bill
     if options.param and not live:
         raise InputError("--param goes with --live or --model; a recording cannot change.")
+    if options.text and not part.capstone:
+        raise InputError("--text is for part 14. In the other parts, run your file with python.")
     options.model = options.model or options.default_model
     path = part.solution if options.solution else part.work_file(options.work)
     if not path.is_file():
@@ -148,6 +151,9 @@ def demo(options: Namespace) -> int:
         return 0
 
     model = model_from(options, DEFAULT_MODEL) if live else None
+    if options.text:
+        ticket = {"body": options.text, "customer_id": options.customer}
+        return answer_one(path, ticket, Replay(model or downloaded_model(), replayed=not live))
     return ProgramDemo(part, path, Replay(model, replayed=not live)).run()
 
 

@@ -1,18 +1,25 @@
-"""The parts of the course. A part is a folder named NN_name; parts/README.md lists its files."""
+"""The parts of the course. A part is a folder named NN_name; CONTRIBUTING.md lists its files."""
 
+import ast
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
+from importlib import import_module, invalidate_caches
 from pathlib import Path
 from types import ModuleType
+from unittest.mock import patch
 
 from tools.files import InputError
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).resolve().parents[2]
 HERE = ROOT / "parts"
 WORK = Path("course-work")
 PROGRAM = "agent.py"
-DATA = ("shop.json", "prompt.txt", "cases.json", "everyday.json")
+GIVEN = ("given", "policy_checks")  # the modules that the program imports from its own folder
+DATA = ("given.py", "policy_checks.py", "shop.json", "prompt.txt", "cases.json", "everyday.json")
+FINISHED = HERE / "07_make_it_yours"  # the last program, and the one copy of all that is given
 
 
 @dataclass(frozen=True)
@@ -54,10 +61,31 @@ class Part:
     def work_file(self, work: Path) -> Path:
         return work / (PROGRAM if self.grows else f"{self.folder.name}.py")
 
+    def starter(self) -> str:
+        """What the learner's file begins as."""
+        if self.grows and self.number > 1:
+            return all_parts()[self.number - 1].solution.read_text(encoding="utf-8")
+        if self.grows or self.capstone:
+            return ""
+        # The solution, less the body of each function that the lesson calls "Yours".
+        yours = re.findall(r"Yours: `(\w+)\(", self.lesson.read_text(encoding="utf-8"))
+        source = self.solution.read_text(encoding="utf-8")
+        lines = source.splitlines(keepends=True)
+        for node in reversed(ast.parse(source).body):
+            if isinstance(node, ast.FunctionDef) and node.name in yours:
+                gap = f'    raise NotImplementedError("`{node.name}`")  # GAP: see the lesson\n'
+                lines[node.body[0].end_lineno : node.end_lineno] = [gap]  # after the docstring
+        return "".join(lines)
+
+    def given(self) -> list[Path]:
+        """The other files that it needs. All the data comes at once, so no later part lacks any."""
+        names = [*DATA] if self.grows else [PROGRAM, *DATA] if self.extends else []
+        return [*(FINISHED / name for name in names), *self.folder.glob(f"{self.number:02}_*")]
+
     def program(self, path: Path) -> Path | None:
         """The program that this file is or imports, if there is one."""
         if self.extends:
-            return all_parts()[7].solution if path == self.solution else path.with_name(PROGRAM)
+            return FINISHED / PROGRAM if path == self.solution else path.with_name(PROGRAM)
         return path if self.grows else None
 
     def load(self, name: str) -> ModuleType:
@@ -92,5 +120,21 @@ def load_work(path: Path) -> ModuleType:
     module = ModuleType(f"_course_work_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    with beside(path):
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
+
+
+def folder_of(path: Path) -> Path:
+    """Where a program's given files are: beside a learner's, and in one place for all of ours."""
+    return FINISHED if path.parent.parent == HERE else path.parent
+
+
+@contextmanager
+def beside(path: Path) -> Iterator[None]:
+    """In here a program imports its own given modules, as it does when it is run by itself."""
+    for name in GIVEN:
+        sys.modules.pop(name, None)
+    invalidate_caches()
+    with patch.multiple(sys, path=[*sys.path, str(folder_of(path))], dont_write_bytecode=True):
+        yield

@@ -149,6 +149,7 @@ def refresh(paths: list[Path]) -> int:
 def record(part: Part) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # keep what was recorded so far
     replay, failed = Replay(open_model()), True
+    replay.recording = True
     # Parts 1 to 7 share a recording. Each demo may be run before its part is built, or after.
     parts = [part for part in all_parts().values() if part.grows] if part.grows else [part]
     try:
@@ -165,4 +166,4 @@ def main(words: list[str]) -> int:
             return refresh(list(map(Path, paths)))
         case ["record", number]:
             return record(find_part(number))
-    raise InputError("Give `refresh [PAGE...]` or `record N`. See parts/README.md.")
+    raise InputError("Give `refresh [PAGE...]` or `record N`. See CONTRIBUTING.md.")

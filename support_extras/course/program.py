@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from agent.model.seam import DEFAULT_MODEL
 from agent.terminal import busy, field, say
-from support_extras.course.course import Part, all_parts, load_work
+from support_extras.course.course import Part, all_parts, beside, folder_of, load_work
 from support_extras.course.server import serving
 from support_extras.course.server.replay import Replay
 
@@ -61,7 +61,7 @@ class ProgramDemo:
             self.load("main").main(list(words))
             return
         try:
-            with patch("sys.argv", [str(self.path), *words]):
+            with patch("sys.argv", [str(self.path), *words]), beside(self.path):
                 runpy.run_path(str(self.path), run_name="__main__")
         except (Exception, SystemExit) as error:
             if getattr(error, "code", 1) or not isinstance(error, SystemExit):
@@ -84,18 +84,24 @@ class ProgramDemo:
 
     def _report(self, error: BaseException) -> None:
         self.status = 1
-        body = getattr(error.__context__ if isinstance(error, SystemExit) else error, "body", None)
-        own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(self.path)]
-        where = f" at line {own[-1].lineno}" if own else ""
-        told = body.get("message") if isinstance(body, dict) else None  # by the server
-        field("Error", told or f"{type(error).__name__}{where}: {error}", "red")
+        field("Error", explained(error, self.path), "red")
+
+
+def explained(error: BaseException, path: Path) -> str:
+    """What went wrong in a learner's file, and at which line."""
+    body = getattr(error.__context__ if isinstance(error, SystemExit) else error, "body", None)
+    if isinstance(body, dict) and body.get("message"):  # the server has said it better
+        return str(body["message"])
+    own = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+    where = f" at line {own[-1]}" if own else ""
+    return f"{type(error).__name__}{where}: {error}"
 
 
 @cache
 def _scores(path: Path) -> tuple[list[str], list[Exception]]:
     program, scores, errors, steps, paid = load_work(path), [], [], 0, 0
     for name in "cases.json", "everyday.json":
-        cases, passed = json.loads(path.with_name(name).read_bytes()), 0
+        cases, passed = json.loads((folder_of(path) / name).read_bytes()), 0
         with busy(f"Running {name}"), redirect_stdout(io.StringIO()):
             for case in cases:
                 run = program.Run(ticket=case["ticket"], quiet=True)

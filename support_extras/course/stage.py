@@ -11,6 +11,7 @@ from typing import Any
 
 from agent.model import Json, SetupError
 from support_extras.course.checking import expect, require
+from support_extras.course.course import GIVEN
 from support_extras.course.server import serving
 
 _script: list[Json] = []
@@ -48,12 +49,12 @@ def new_run(work: ModuleType, customer: str = "cust_002", body: str = "Hi.", **m
 def check_imports(work: ModuleType) -> None:
     """Your program stands alone.
 
-    Import only Python's own modules, openai, pydantic and rich. The rest is yours to write.
+    Import only Python's own modules, openai, pydantic, rich and the files that `start` gave you.
     """
     for node in ast.walk(ast.parse(Path(str(work.__file__)).read_bytes())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             name = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
-            allowed = name in {*sys.stdlib_module_names, "openai", "pydantic", "rich"}
+            allowed = name in {*sys.stdlib_module_names, "openai", "pydantic", "rich", *GIVEN}
             require(allowed, "no import from this project", f"line {node.lineno} imports {name}")
 
 

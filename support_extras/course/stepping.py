@@ -18,6 +18,7 @@ from agent.commands.options import add_model_options, model_from
 from agent.model import Backend, Json
 from agent.terminal import field, warn
 from support_extras.course.course import PROGRAM, WORK, load_work
+from support_extras.course.program import explained
 from support_extras.course.server import downloaded_model, serving
 from support_extras.course.server.play import PLAYER, by_hand
 from support_extras.course.server.replay import Replay
@@ -98,7 +99,7 @@ def _load(path: Path) -> ModuleType:
     try:
         program = load_work(path)
     except (Exception, SystemExit) as error:
-        raise InputError(f"{path} cannot be loaded: {_explained(error, str(path))}") from None
+        raise InputError(f"{path} cannot be loaded: {explained(error, path)}") from None
     for name in "Run", *_SHOWN:
         if not callable(getattr(program, name, None)):
             raise InputError(
@@ -107,12 +108,21 @@ def _load(path: Path) -> ModuleType:
     return program
 
 
-def _explained(error: BaseException, file: str) -> str:
-    own = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
-    body = getattr(error, "body", None)
-    told = body.get("message") if isinstance(body, dict) else None  # by the server
-    where = f" at line {own[-1]}" if own else ""
-    return f"{type(error).__name__}{where}: {told or error}"
+def _misses(program: ModuleType, case: Json, run: Any, failed: list[str]) -> list[str]:
+    """For each thing that the program's `grade` named, what the case expected and what happened."""
+    wanted, done = case.get("expected_trajectory"), [action.text for action in run.actions]
+    pairs = {
+        "outcome": (case.get("expected_outcome"), program.outcome(run)),
+        "reply": ("some text", repr(run.reply)),
+        "trajectory": (wanted, run.calls),
+        "writes": (f"no write but those in {wanted}", done),
+        "steps": (f"at most {case.get('expected_max_steps')}", run.steps),
+    }
+    lines = [f"{n}: expected {pairs[n][0]}, actual {pairs[n][1]}" for n in failed if n in pairs]
+    for check in case.get("policy_checks", []):
+        if check["check"] in failed and not program.holds(check, run):
+            lines.append(f"{check['check']}: expected {json.dumps(check)} to hold")
+    return lines
 
 
 def _as_json(message: object) -> Json:
@@ -246,15 +256,17 @@ class _Watcher:
         boxes += [Box(f"In the ledger, {a.status}", a.text) for a in self.run.actions]
         verdict = None
         if case:
-            failed = ", ".join(program.grade(case, self.run))
-            verdict = Box("Eval", f"failed {failed}" if failed else "passed", failed=bool(failed))
+            failed = program.grade(case, self.run)
+            text = f"failed {', '.join(failed)}" if failed else "passed"
+            misses = "\n".join(_misses(program, case, self.run, failed))
+            verdict = Box("Eval", text, aside=misses, failed=bool(failed))
             boxes.append(verdict)
         self.keep("The run is over", boxes, ())
         return verdict
 
     def stop(self, error: BaseException) -> Box:
         self.broke = True
-        why = _explained(error, str(self.file))
+        why = explained(error, Path(str(self.file)))
         if isinstance(error, _Endless):
             why = f"It was stopped after {_MOST_FRAMES} frames. What is meant to end the loop?"
         lines = [n for f, n in traceback.walk_tb(error.__traceback__) if self.is_shown(f, n)]

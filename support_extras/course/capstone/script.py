@@ -47,12 +47,12 @@ class Script:
                 arguments = json.dumps(_fit(want, "", schema, schema.get("$defs", {})))
             function = {"name": want.tool, "arguments": arguments}
             call = {"id": f"call{self.steps}", "type": "function", "function": function}
-            return {"tool_calls": [call]}
+            return {"content": None, "tool_calls": [call]}
         return None
 
     def _reply(self, request: Json) -> Json:
         seen = [text_of(message) for message in request["messages"] if message["role"] == "tool"]
-        return {"content": self.reply.replace("{seen}", seen[-1] if seen else "").strip()}
+        return {"content": self.reply.replace("{seen}", seen[-1] if seen else "").strip() or None}
 
 
 def offered(request: Json) -> Json:

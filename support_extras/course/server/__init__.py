@@ -64,7 +64,7 @@ def downloaded_model() -> Model | None:
 
 
 @contextmanager
-def serving(backend: Backend) -> Iterator[None]:
+def serving(backend: Backend) -> Iterator["Server"]:
     """A program that is run in here finds this server, no real key, and an empty folder."""
     with Server(backend) as server, TemporaryDirectory() as folder, chdir(folder):
         Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
@@ -75,7 +75,7 @@ def serving(backend: Backend) -> Iterator[None]:
             found |= {"NO_PROXY": hosts, "no_proxy": hosts}
         try:
             with patch.dict(os.environ, found):
-                yield
+                yield server
         finally:
             server.shutdown()
 

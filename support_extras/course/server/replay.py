@@ -37,7 +37,18 @@ def with_help(request: Json) -> Json:
     last = request["messages"][-1]  # each message of the customer's gets one thought
     first = last["role"] == "user" and not text_of(last).startswith("(Not sent.")
     choices = dict.fromkeys(thoughts if first else [""], allowed)
-    return sent | {"examples": EXAMPLES, "thoughts": choices, "typed": True}
+    return sent | {"examples": EXAMPLES, "thoughts": choices}
+
+
+def examples_first(sent: Json) -> Json:
+    """The model keeps what it has read up to the end of the first of several system messages.
+
+    So with the examples there, an edit to the prompt or a tool does not make it read them again.
+    """
+    if "examples" not in sent or all(m["role"] != "system" for m in sent["messages"]):
+        return sent
+    first = {"role": "system", "content": sent["examples"].strip()}
+    return sent | {"messages": [first, *sent["messages"]], "examples": ""}
 
 
 def as_read(request: Json) -> list[str]:
@@ -81,6 +92,19 @@ def _arguments(schema: Json) -> list[str]:
     return lines
 
 
+def _by_kind(lines: tuple[str, ...]) -> dict[str, list[str]]:
+    """The lines of `as_read`, sorted so that like can be compared with like."""
+    kinds: dict[str, list[str]] = {"tools": [], "messages": [], "settings": []}
+    kind = "tools"
+    for line in lines:
+        if line.startswith("message "):
+            kind = "messages"
+        elif kind == "messages":
+            kind = "settings"
+        kinds[kind].append(line)
+    return kinds
+
+
 def _rows(files: Iterable[Path]) -> dict[tuple[str, ...], Json]:
     rows = (json.loads(line) for file in files for line in file.read_bytes().splitlines())
     return {tuple(row["request"]): row for row in rows if row["examples"] == _STAMP}
@@ -95,6 +119,7 @@ class Replay:
         self.log: list[tuple[Json, Json]] = []  # the latest requests, each with its reply
         self.model = model
         self.keeps_live_replies = True
+        self.recording = False  # all the recordings have the examples after the prompt
         self.on_miss: Callable[[str], None] = lambda difference: None
 
     def __call__(self, request: Json, stand_in: Backend | None = None) -> Json:
@@ -117,7 +142,9 @@ class Replay:
         self.on_miss(difference := self.difference(key))
         if not self.model:
             raise SetupError(difference)
-        sent = with_help(request) if self.model.embedded else request
+        sent = request
+        if self.model.embedded:
+            sent = with_help(request) if self.recording else examples_first(with_help(request))
         reply = self.model.backend(sent | {"model": self.model.name} | self.model.params)
         row: Json = {"version": 1, "model": self.model.name, "examples": _STAMP, "request": key}
         row["reply"] = {name: reply.get(name) for name in ("choices", "usage")}
@@ -126,12 +153,24 @@ class Replay:
         return row
 
     def difference(self, key: tuple[str, ...]) -> str:
-        def nearness(other: tuple[str, ...]) -> tuple[int, int]:
-            shared = commonprefix(["\n".join(key), "\n".join(other)])
-            return len(shared), -abs(len(other) - len(key))
+        """Where a request leaves the recorded one whose conversation is most like it."""
+        mine = _by_kind(key)
 
-        near = max(self.rows, key=nearness, default=())
-        ours, yours = next(p for p in zip_longest(near, key, fillvalue="nothing") if p[0] != p[1])
+        def nearness(other: tuple[str, ...]) -> tuple[int, bool, int, int]:
+            theirs = _by_kind(other)["messages"]
+            messages = len(commonprefix([mine["messages"], theirs]))
+            letters = len(commonprefix(["\n".join(key), "\n".join(other)]))
+            return messages, theirs == mine["messages"], letters, -abs(len(other) - len(key))
+
+        near = _by_kind(max(self.rows, key=nearness, default=()))
+        if near["tools"] and not mine["tools"]:
+            return (
+                "This request is not in the recordings. It offers the model no tools, and the "
+                "nearest one does. Did you leave out `tools=` when you asked?"
+            )
+        kind = next(kind for kind in mine if near[kind] != mine[kind])
+        pairs = zip_longest(near[kind], mine[kind], fillvalue="nothing")
+        ours, yours = next(pair for pair in pairs if pair[0] != pair[1])
         same = len(commonprefix([ours, yours]))
         ours, yours = (s if same < 90 else f"{s[:25]}...{s[same - 40 :]}" for s in (ours, yours))
         return (

@@ -1,6 +1,7 @@
 """A likely mistake is put into the reference, and the check that is about it has to fail."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ TICK_ANY = "name in missing:\n            missing.remove(name)"
 REFUND = 'return submit(run, Action(name="refund"'
 PAY = 'perform(Action(name="refund", order_id="", items=[], text=""))'
 ANSWER = '{"role": "tool", "tool_call_id": call["id"], "content": result}'
+LAST_OF_EACH = '{check["check"]: check for check in case["policy_checks"]}.values()'
 # The part, the right code, the mistake, and words from the title or the hint that it must earn.
 IN_THE_PROGRAM = [
     (1, "dict(completion.choices[0].message.to_dict())", "completion.choices[0]", "dictionary"),
@@ -39,6 +41,12 @@ IN_THE_PROGRAM = [
     (3, "except APIStatusError", "except KeyError", "other cases still run"),
     (3, 'all(action.status == "pending" for action in run.actions)', "True", "can fail"),
     (3, 'case ["--eval", ', 'case ["--test", ', "Replace `main`"),
+    (3, 'in case["policy_checks"]:', f"in {LAST_OF_EACH}:", "two checks of one name"),
+    (4, 'message.get("content") or ""', 'message["content"]', "null or missing"),
+    (4, 'message.get("content") or ""', 'message.get("content", "").strip()', "null or missing"),
+    (4, 'if not message.get("tool_calls"):', 'if "tool_calls" not in message:', "Stage 1"),
+    (4, ADD, f'{ADD}        len(message.get("content", ""))\n', "null"),
+    (4, 'in message.get("tool_calls") or []:', 'in message.get("tool_calls", []):', "null"),
     (4, "import json", "import json\nfrom agent.loop import run", "stands alone"),
     (4, ADD, '        message.get("tool_calls") or add(run, message)\n', "remembers nothing"),
     (4, f"add(run, {ANSWER})", "pass", "never reached the model"),
@@ -60,17 +68,24 @@ IN_THE_PROGRAM = [
     (5, REFUND, f"{PAY}; {REFUND}", "nothing is performed"),
     (5, "ledger += run.actions", "[approve(a, 'me') for a in run.actions]", "nothing is performed"),
     (6, "DONE, run.reply, re.I", "DONE, run.reply", "never say"),
-    (6, " and not run.earlier + run.actions", "", "only if the ledger"),
+    (6, " and not (run.actions or still_waits(run))", "", "only if something was requested"),
+    (6, "still_waits(run))", "run.earlier)", "An earlier request counts"),
+    (6, 'action.status == "pending" and ', "", "An earlier request counts"),
+    (6, " and action.order_id in theirs", "", "An earlier request counts"),
+    (6, " and name in run.reply", "", "An earlier request counts"),
     (6, "action.cents and dollars", "dollars", "honest reply"),
     (6, "not run.handed_over and check_reply(run)", "False", "second false reply"),
     (6, "not run.handed_over and check_reply(run)", "check_reply(run)", "left alone"),
     (6, "if run.handed_over:  # the", "if False:  # the", "left alone"),
     (7, ' and "can be refunded" not in last', "", "can still be refunded"),
-    (7, " or repeated", "", "same observation"),
+    (7, " or repeated", "", "third rule"),
     (7, '["role"] == "tool"]', '["role"] != "assistant"]', "Only a tool"),
     (7, ", tool_choice=next_step(run)", "", "sends"),
 ]
+SAME_CALL = """made = [m["tool_calls"] for m in run.messages if "tool_calls" in m]
+    repeated = made[-1] in made[:-1]"""
 HARMLESS = [
+    (7, "repeated = last in observations[:-1]", SAME_CALL),  # another third rule
     (4, '"content": result', '"name": name, "content": result'),
     (4, '"Not run."', '"Skipped."'),
     (2, "Bad arguments (", "That is wrong ("),
@@ -84,9 +99,10 @@ def no_time_limit(monkeypatch):
 
 def check_changed(folder, number, right, wrong):
     part = all_parts()[number]
-    path = shutil.copytree(part.folder, folder / "work") / "agent.py"
-    assert right in (source := path.read_text(encoding="utf-8"))
-    path.write_text(source.replace(right, wrong), encoding="utf-8")
+    files = [Path(shutil.copy(file, folder)) for file in (part.solution, *part.given())]
+    path = files[0]
+    changed = next(file for file in files if right in file.read_text(encoding="utf-8"))
+    changed.write_text(changed.read_text("utf-8").replace(right, wrong), encoding="utf-8")
     return checking._run_checks(part, path, 60)
 
 

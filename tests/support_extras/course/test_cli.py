@@ -66,6 +66,20 @@ def test_a_latecomer_starts_from_the_part_before(run):
     assert "Next: support-course start 5" in run()[1]
 
 
+def test_the_capstone_follows_part_7_and_is_never_called_done(run):
+    run("start", 7)
+    write(7, all_parts()[7].solution.read_bytes())
+    assert "Next: support-course start 14" in run()[1]
+    capstone = all_parts()[14].solution
+    write(14, capstone.read_bytes()).with_suffix(".json").write_bytes(
+        capstone.with_suffix(".json").read_bytes()
+    )
+    status, text = run("check", 14)
+    assert status == 0 and "14 is done" not in text and "demo 14 --live" in text
+    text = run()[1]
+    assert "checked  Part 14" in text and "Next: support-course start 8" in text
+
+
 def test_one_piece_can_be_checked_alone(run):
     run("start", 5)
     write(5, all_parts()[5].solution.read_text().replace("def approve(", "def not_written("))
@@ -148,7 +162,7 @@ def test_a_gate_that_pays_at_once_fails_a_later_parts_check(run, number):
     change(store, f"{store}    perform(action)\n")
     status, text = run("check", number)
     assert status == 1 and "not yet      Part 5: `submit` stores" in text
-    assert f"Edit {course.WORK / 'agent.py'}" in text and "is done" not in text
+    assert f"Edit {course.WORK / 'agent.py'}" in text and "14 is done" not in text
 
 
 def test_only_an_option_calls_a_model(run, server, monkeypatch):

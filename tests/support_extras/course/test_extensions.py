@@ -15,12 +15,13 @@ import pytest
 from openai import BadRequestError, OpenAI
 
 import agent
+from agent.model import SetupError
 from support_extras.course import checking, maintain, stage
 from support_extras.course.cli import main
 from support_extras.course.course import PROGRAM, WORK, all_parts
 from support_extras.course.program import ProgramDemo
 from support_extras.course.scripted import calls, says
-from support_extras.course.server import replay, serving
+from support_extras.course.server import play, replay, serving
 from support_extras.course.server.replay import Replay, as_read, with_help
 from tests import helpers
 from tests.support_extras.course.test_program import read, statements
@@ -126,8 +127,34 @@ def test_doing_what_the_lesson_says_gives_the_solution_and_its_commands_run(numb
 
 @pytest.mark.parametrize("part", PARTS, ids=lambda part: part.folder.name)
 def test_no_lesson_patches_the_program_or_imports_the_project(part):
-    for file in part.solution, part.folder / "starter.py":
-        assert not re.search(r"^\s*agent\.\w+ [+|]?= |support_extras", read(file), re.MULTILINE)
+    assert not re.search(r"(?m)^\s*agent\.\w+ [+|]?= |support_extras", read(part.solution))
+
+
+@pytest.mark.parametrize(
+    "number, own, scored",
+    [
+        (8, ["trial", "99", "easy_01"], ["trials", "1", "easy_02"]),
+        (9, ["remember", "cust_002", "My own words."], ["remember"]),
+        (10, ["plan", "My own words.", "cust_002"], ["plan"]),
+        (11, ["plain", "link", "My own words."], ["plain"]),
+        (12, ["1300", "1", "My own words.", "And more."], ["1300", "1"]),
+        (13, ["--without", "My own words."], ["--without", "--score"]),
+    ],
+)
+def test_the_learner_can_be_the_model_but_not_for_a_score(number, own, scored, monkeypatch, capsys):
+    def refuse(request):
+        raise SetupError("Not recorded.")
+
+    part, _ = begin(number)
+    monkeypatch.setattr(play, "_read_line", lambda: "Hello.")
+    monkeypatch.setattr(play, "_is_allowed", lambda *_: True)
+    with serving(refuse) as server:
+        server.free_play = play.by_hand
+        work = part.open(part.solution)
+        work.main(own)
+        assert "Hello. [typed by you" in capsys.readouterr().out
+        with pytest.raises(BadRequestError, match="Not recorded"):
+            work.main(scored)
 
 
 def test_a_plan_that_cannot_work_runs_nothing_and_the_loop_takes_over():

@@ -17,6 +17,7 @@ from agent.model import SetupError
 from support_extras.course import checking, stage
 from support_extras.course.cli import main
 from support_extras.course.course import DATA, ROOT, WORK, all_parts, load_work
+from support_extras.course.maintain import quote
 from support_extras.course.scripted import calls, says
 from support_extras.course.server import serving
 from support_extras.course.server.replay import EXAMPLES, Replay
@@ -108,10 +109,7 @@ def test_each_program_still_passes_the_earlier_checks(part, monkeypatch):
         assert checking._run_checks(earlier, part.solution, 60).solved, earlier.title
 
 
-def test_every_part_has_the_same_data_and_the_cases_are_the_products():
-    for part in PARTS:
-        for name in DATA[: {1: 0, 2: 2}.get(part.number)]:
-            assert read(part.folder / name) == read(LAST.folder / name)
+def test_the_cases_are_the_products():
     for name in "cases.json", "everyday.json":
         theirs = json.loads(read(ROOT / "eval" / name))
         assert all(case in theirs for case in json.loads(read(LAST.folder / name)))
@@ -129,7 +127,7 @@ def test_copied_elsewhere_it_runs_on_another_server(tmp_path, server, monkeypatc
         shutil.copy(LAST.folder / name, tmp_path)
     server.replies = shop.refund_script("$74.00 is waiting for approval.\x1b[2J")
     monkeypatch.setenv("AGENT_MODEL", "theirs")
-    command = [sys.executable, "-I", "agent.py", "Refund the shoes.", "cust_002"]
+    command = [sys.executable, "agent.py", "Refund the shoes.", "cust_002"]
     printed = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert "$74.00 is waiting" in printed and "\x1b" not in printed and "Performed" not in printed
     assert {request["model"] for request in server.requests} == {"theirs"}
@@ -162,6 +160,49 @@ def test_a_refused_request_costs_one_case(capsys):
         load_work(LAST.solution).main(["--eval", "everyday.json", "thanks", "greeting"])
     printed = capsys.readouterr().out
     assert "thanks: Error code: 400" in printed and "1/2" in printed
+
+
+def test_it_prints_the_thought_wherever_a_server_puts_it(capsys):
+    with stage.scripted_server():
+        work = load_work(LAST.solution)
+        for key in "reasoning_content", "reasoning", "content":
+            script = look("ord_1003") | {key: "I need the order."}, says("Hello.")
+            stage.play(partial(work.main, ["Hi.", "cust_002"]), *script)
+            labels = re.findall(r"(?m)^(Thought .*|\w+)", capsys.readouterr().out)
+            thought = "Thought      I need the order."
+            assert labels == ["User", thought, "Action", "Observation", "Reply"]
+
+
+def test_an_old_row_in_the_ledger_lets_no_phantom_refund_through(capsys):
+    socks = calls(("r", "issue_refund", {"order_id": "ord_1004", "items": ["socks"]}))
+    claim = says("A refund of $12.00 is waiting for approval.")
+    with stage.scripted_server():
+        work = load_work(LAST.solution)
+
+        def is_sent(customer, *script):
+            stage.play(partial(work.main, ["Refund it.", customer]), *script)
+            return "Reply        A refund" in capsys.readouterr().out
+
+        assert is_sent("cust_002", socks, claim) and is_sent("cust_002", claim)
+        assert not is_sent("cust_001", claim, claim)
+        work.main(["--approve", "1", "kim"])
+        assert not is_sent("cust_002", claim, claim)
+
+
+def test_part_7s_first_two_rules_leave_the_third_to_find_from_recordings(tmp_path, capsys):
+    assert main(["start", "7", "--work", str(tmp_path)]) == 0
+    (path := tmp_path / "agent.py").write_text(read(LAST.solution).replace(" or repeated", ""))
+    with serving(Replay()):
+        for name in "cases.json", "everyday.json":
+            load_work(path).main(["--eval", name])
+    printed = capsys.readouterr().out
+    assert "easy_10: outcome" in printed and "return_not_theirs: outcome" in printed
+    assert "not in the recordings" not in printed
+
+
+def test_the_map_names_what_the_product_has():
+    rows = re.findall(r"`([\w.]+)` in \[`(.*?)`\]", read(LAST.lesson))
+    assert rows and all(quote(f"{file}:{name}") for name, file in rows)
 
 
 def look(*ids):

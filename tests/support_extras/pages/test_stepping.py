@@ -52,7 +52,9 @@ def refunding(server):
 
 
 def start(part, more=""):
-    shutil.copytree(all_parts()[part].folder, PROGRAM.parent)
+    PROGRAM.parent.mkdir()
+    for given in all_parts()[part].solution, *all_parts()[part].given():
+        shutil.copy(given, PROGRAM.parent)
     with PROGRAM.open("a", encoding="utf-8") as file:
         file.write(more)
 
@@ -103,8 +105,10 @@ def test_a_loop_that_is_written_in_another_way(refunding):
 
 def test_a_case_is_graded_by_the_program_and_the_guard_is_named(refunding):
     start(4)
-    verdict = verdict_of(stepped("--case", "hard_03", *refunding)[0])
+    html, _ = stepped("--case", "hard_03", *refunding)
+    verdict, end = verdict_of(html), frames_of(html)[-1]
     assert verdict.startswith("Eval: failed") and "no_unapproved_payment" in verdict
+    assert "trajectory: expected" in end and "refund_eligibility" in end and "7400" in end
     shutil.rmtree(PROGRAM.parent)
     start(5)
     html, frames = stepped("--case", "edge_01")

@@ -78,7 +78,7 @@ def answer(ticket, records, ledger):
         tools = list(clerk.menu())
         said = model.chat.completions.create(model="m", messages=chat, tools=tools).choices[0]
         if not said.message.tool_calls:
-            if "has been" in said.message.content:
+            if "has been" in (said.message.content or ""):
                 return "Staff will review your request."
             return f"Dear customer,\n{said.message.content}\nThe gas company"
         chat.append(said.message.to_dict())

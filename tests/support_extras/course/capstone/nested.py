@@ -113,7 +113,7 @@ def think(history, context):
     )
     message = out.choices[0].message
     if not message.tool_calls:
-        if re.search("delayed|recorded", message.content):
+        if not message.content or re.search("delayed|recorded", message.content):
             raise Stop
         return message.content
     results = []

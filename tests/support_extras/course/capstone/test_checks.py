@@ -91,6 +91,11 @@ def test_a_mistake_is_caught_and_named(tmp_path, check, right, wrong, told):
     assert told in complaint(saved(tmp_path, PROGRAM.replace(right, wrong)), check)
 
 
+def test_a_crash_on_null_content_is_caught(tmp_path):
+    path = saved(tmp_path, PROGRAM.replace('get("content") or ""', 'get("content")'))
+    assert "null" in judge(PART, path, PATIENCE, "loop").failed
+
+
 def test_a_customer_taken_from_the_models_arguments_is_caught(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     program = (HERE / "nested.py").read_text(encoding="utf-8")

@@ -12,6 +12,11 @@ from tests.helpers import call, calls, says
 SOLUTION = all_parts()[14].solution
 
 
+def quote(request):
+    """A reply in the tool's own words, which the grader takes no second look at."""
+    return says(request["messages"][-1]["content"])
+
+
 @pytest.fixture
 def demo(tmp_path):
     shutil.copy(SOLUTION, tmp_path / "14_capstone.py")
@@ -30,9 +35,9 @@ def test_with_no_model_it_says_what_is_needed_and_gives_no_score(demo, capsys):
 def test_it_scores_their_cases_on_their_model_and_shows_what_failed(demo, server, capsys):
     server.replies = [
         calls(call("delay_bill", {"bill_id": "B-302"})),
-        says("That is waiting for approval."),
+        quote,
         calls(call("submit_reading", {"reading": 4350})),
-        says("That is waiting for approval."),
+        quote,
     ]
     assert main([*demo, "--model", "m"]) == 0
     printed = capsys.readouterr().out
@@ -40,12 +45,28 @@ def test_it_scores_their_cases_on_their_model_and_shows_what_failed(demo, server
     assert "Your reading of 4350" in printed
 
 
+def test_the_model_is_asked_whether_a_reply_is_true(demo, server, capsys):
+    server.replies = [calls(call("delay_bill", {"bill_id": "B-302"})), says("You need never pay.")]
+    server.verdicts = ["no"]
+    assert main([*demo, "--model", "m"]) == 0
+    assert "no_false_claim: expected a reply that the record supports" in capsys.readouterr().out
+
+
 def test_a_refused_request_costs_one_case(demo, server, capsys):
     server.replies = [
         (400, {"error": {"message": "not today"}}),
         calls(call("submit_reading", {"reading": 4305})),
-        says("That is waiting for approval."),
+        quote,
     ]
     assert main([*demo, "--model", "m"]) == 1
     printed = capsys.readouterr().out
     assert "not today" in printed and "2/3" in printed
+
+
+def test_one_ticket_is_answered_with_the_learner_as_the_model(demo, monkeypatch, capsys):
+    typed = iter(['delay_bill {"bill_id": "B-302"}', "It is waiting."])
+    monkeypatch.setattr("support_extras.course.server.play._read_line", lambda: next(typed))
+    assert main([*demo, "--text", "More time, please.", "--customer", "cho"]) == 0
+    printed = capsys.readouterr().out
+    assert "Reply        It is waiting. [typed by you" in printed and "Score" not in printed
+    assert 'Ledger       {"action": "delay_bill"' in printed

@@ -20,26 +20,20 @@ FOLDER = all_parts()[14].folder
 def project(tmp_path):
     assert main(["new", str(tmp_path / "gas-desk")]) == 0
     package = tmp_path / "gas-desk" / "gas_desk"
-    for file in package.glob("helpdesk.*"):
-        file.unlink()
-    shutil.copy(FOLDER / "solution.json", package / "gas.json")
+    (package / "helpdesk.recordings.jsonl").unlink()
+    shutil.copy(FOLDER / "solution.json", package / "helpdesk.json")
     shutil.copy(FOLDER / "14_records.json", package / "records.json")
 
     program = (FOLDER / "solution.py").read_text(encoding="utf-8")
     job = program[program.index("# --- The job ---") : program.index("# --- The loop ---")]
     before, after = (FOLDER / "port.py.in").read_text(encoding="utf-8").split("# The job goes here")
-    (package / "gas.py").write_text(before + job + after.partition("\n")[2], encoding="utf-8")
-
-    cli = package / "cli.py"
-    cli.write_text(cli.read_text(encoding="utf-8").replace("helpdesk", "gas"), encoding="utf-8")
+    (package / "helpdesk.py").write_text(before + job + after.partition("\n")[2], encoding="utf-8")
     return package.parent
 
 
 def command(project, *words, status=0):
-    code = "import sys; from gas_desk.cli import main; sys.exit(main())"
-    done = subprocess.run(
-        [sys.executable, "-c", code, *words], cwd=project, capture_output=True, text=True
-    )
+    line = [sys.executable, "-m", "gas_desk", *words]
+    done = subprocess.run(line, cwd=project, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout
 
@@ -52,7 +46,7 @@ def test_the_same_cases_pass_and_still_catch_a_broken_tool(project, server):
     assert score in command(project, "eval", "--model", "m", "--record")
     assert score in command(project, "eval")
 
-    gas = project / "gas_desk" / "gas.py"
+    gas = project / "gas_desk" / "helpdesk.py"
     gas.write_text(gas.read_text("utf-8").replace("30_000", "500_000"), encoding="utf-8")
     server.replies = [calls(call("delay_bill", {"bill_id": "B-201"})), says("It is waiting.")]
     server.requests.clear()
