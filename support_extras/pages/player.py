@@ -133,7 +133,7 @@ def _box(box: Box) -> str:
     inside = "".join(f"<{tag}>{html}</{tag}>" for tag, html in parts.items() if html)
     return (
         f"<section{_marked(box)}><h2>{escaped(box.heading)}</h2>"
-        f'<div class="pane">{inside or "<small>(empty)</small>"}</div></section>'
+        f'<div class="pane" tabindex="0">{inside or "<small>(empty)</small>"}</div></section>'
     )
 
 

@@ -47,19 +47,21 @@ def code(text: str) -> str:
 
 
 def _set_apart(text: str, kind: str) -> str:
-    """Most words decide the direction, since an Arabic sentence may begin with an order number."""
+    """Right to left if it begins so, or if most of its words are. Names and ids have no say."""
     if text.isascii():
         return escaped(text)
-    directions = [_direction(word) for word in text.split()]
-    if "rtl" not in directions:
+    words = [word for word in text.split() if _is_rtl(word) or _is_plain(word)]
+    if not (rtl := sum(map(_is_rtl, words))):
         return escaped(text)
-    direction = "rtl" if directions.count("rtl") >= directions.count("ltr") else "ltr"
+    first_letter = next(letter for letter in text if letter.isalpha() or _is_rtl(letter))
+    direction = "rtl" if _is_rtl(first_letter) or 2 * rtl >= len(words) else "ltr"
     return f'<bdi class="{kind}" dir="{direction}">{escaped(text)}</bdi>'
 
 
-def _direction(word: str) -> str | None:
-    kinds = set(map(bidirectional, word))
-    if kinds & {"R", "AL"}:
-        return "rtl"
-    is_id = "EN" in kinds  # such as ord_1004, which is in no language
-    return "ltr" if "L" in kinds and not is_id else None
+def _is_rtl(word: str) -> bool:
+    return bool({"R", "AL"} & set(map(bidirectional, word)))
+
+
+def _is_plain(word: str) -> bool:
+    """Unlike "Trail", "iPhone" or "ord_1004", which stand in a sentence of any language."""
+    return any(map(str.isalpha, word)) and not any(c.isupper() or c.isdigit() for c in word)

@@ -1,6 +1,8 @@
 """The experiment's table, from its result files, however far each cell has got."""
 
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 
 from support_extras.reliability.compare import difference, require_same_tasks
 from support_extras.reliability.comparison_page import page
@@ -10,7 +12,12 @@ from support_extras.reliability.study import Study
 from support_extras.reliability.tables import Paired, Table, difference_cells, with_interval
 from tools.files import InputError
 
-CELLS = ("state-kept", "state-dropped", "bare-kept", "bare-dropped")
+CELLS = {
+    "state-kept": "Code steers the model by what it has done, and it sees its earlier thoughts.",
+    "state-dropped": "Code steers the model by what it has done. Its earlier thoughts are hidden.",
+    "bare-kept": "The model gets no steering, and sees its earlier thoughts.",
+    "bare-dropped": "The model gets no steering, and its earlier thoughts are hidden.",
+}
 
 # Each changes one thing: from the first cell to the second.
 EFFECTS = {
@@ -20,7 +27,6 @@ EFFECTS = {
     "reasoning, if bare": ("bare-dropped", "bare-kept"),
 }
 _GAIN = "A gain is state minus bare, or kept minus dropped, paired by case."
-_TOO_SOON = "No two cells can be compared yet."
 
 
 def read_cells(folder: Path) -> dict[str, Study]:
@@ -29,20 +35,35 @@ def read_cells(folder: Path) -> dict[str, Study]:
     for key in "model", "params", "prompt_hash", "tools_hash", "shop_hash":
         if len({str(study.manifest.get(key)) for study in cells.values()}) > 1:
             raise InputError(f"{folder}: the cells differ in {key}, so they are no experiment.")
+    for a, b in pairwise(_ready(cells).values()):
+        require_same_tasks(a, b)
     return cells
 
 
 def tables(cells: dict[str, Study]) -> list[Table]:
-    paired = _paired(cells)
-    notes = [_GAIN] if paired else [_TOO_SOON, _GAIN]
-    rows = [[pair.label, f"Pass^{pair.k}", *difference_cells(pair.gap)] for pair in paired]
-    return [_scores(cells), Table(["Effect of", "on", "Gain", "95% interval", ""], rows, notes)]
+    rows = [[pair.label, f"Pass^{pair.k}", *difference_cells(pair.gap)] for pair in _paired(cells)]
+    effects = Table(["Effect of", "on", "Gain", "95% interval", ""], rows, [_GAIN, _winner(cells)])
+    return [_scores(cells), effects]
 
 
 def as_page(name: str, cells: dict[str, Study]) -> str:
-    paired = _paired(cells)
-    verdict = _GAIN if paired else _TOO_SOON
-    return page(f"The experiment in {name}", cells, verdict, paired, [_scores(cells)])
+    title, verdict = f"The experiment in {name}", _winner(cells)
+    return page(title, cells, verdict, _paired(cells), [_scores(cells)], CELLS, _GAIN)
+
+
+def _winner(cells: dict[str, Study]) -> str:
+    ready = _ready(cells)
+    if len(ready) < 2:
+        return "No two cells can be compared yet."
+    scores = {cell: round(fmean(study.scores(1).values()), 9) for cell, study in ready.items()}
+    best = max(scores.values())
+    first, *tied = [cell for cell in ready if scores[cell] == best]
+    if tied:
+        return f"No cell won: {', '.join([first, *tied])} tie on Pass^1, at {best:.3f}."
+    others = [cell for cell in ready if cell != first]
+    close = [cell for cell in others if difference(ready[cell], ready[first], 1)["could_be_noise"]]
+    lead = f"over {', '.join(close)} could be noise" if close else "is beyond noise"
+    return f"{first} has the highest Pass^1, {best:.3f}. Its lead {lead}."
 
 
 def _ready(cells: dict[str, Study]) -> dict[str, Study]:
@@ -83,7 +104,6 @@ def _paired(cells: dict[str, Study]) -> list[Paired]:
     for effect, pair in EFFECTS.items():
         if set(pair) <= set(ready):
             a, b = (ready[cell] for cell in pair)
-            require_same_tasks(a, b)
             for k in sorted({1, min(a.most_k, b.most_k)}):
                 paired.append(Paired(effect, k, difference(a, b, k)))
     return paired

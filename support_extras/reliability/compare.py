@@ -40,8 +40,8 @@ def main(argv: Sequence[str]) -> int:
     a, b = load(options.a), load(options.b)
     figures = compare(a, b, options.prices, options.seed)
     if options.html:
-        title = f"{options.a} (A) and {options.b} (B)"
-        write_page(options.html, _as_page(title, {"A": a, "B": b}, figures))
+        names = {"A": str(options.a), "B": str(options.b)}
+        write_page(options.html, _as_page(names, {"A": a, "B": b}, figures))
     if options.json:
         print(json.dumps(figures))
     else:
@@ -145,7 +145,7 @@ def tables(figures: Json) -> list[Table]:
         Table(
             ["Manifests differ in", "A", "B"],
             [
-                [key, as_text(values["a"], key), as_text(values["b"], key)]
+                [key, as_text(values["a"]), as_text(values["b"])]
                 for key, values in figures["manifest_differences"].items()
             ],
             [] if figures["manifest_differences"] else ["The manifests are the same."],
@@ -153,12 +153,13 @@ def tables(figures: Json) -> list[Table]:
     ]
 
 
-def _as_page(title: str, runs: dict[str, Study], figures: Json) -> str:
+def _as_page(names: dict[str, str], runs: dict[str, Study], figures: Json) -> str:
     """The page draws the differences, the verdict and the flipped tasks in its own way."""
     scores, _, _, *others = tables(figures)
     alone = Table(scores.columns[:3], [row[:3] for row in scores.rows], scores.notes)
     paired = [Paired("B - A", int(k), gap) for k, gap in figures["pass_k"].items()]
-    return page(title, runs, figures["verdict"], paired, [alone, *others])
+    verdict, gain = figures["verdict"], "A gain is B minus A."
+    return page("Two runs compared", runs, verdict, paired, [alone, *others], names, gain)
 
 
 def _other_customer(a: Study, b: Study) -> str:

@@ -4,7 +4,7 @@ Only the differences are drawn. Two runs' own intervals can overlap where the pa
 gain, because most of their width is that some tasks are hard, and they are hard for both.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from support_extras.pages import document
@@ -26,16 +26,19 @@ def page(
     verdict: str,
     paired: Sequence[Paired],
     tables: Sequence[Table],
+    meanings: Mapping[str, str],
+    gain: str,
 ) -> str:
     names = "".join(
-        f"<p><b>{escaped(name)}</b> · {sections.about(study)}</p>"
-        for name, study in variants.items()
+        f"<p><b>{escaped(name)}</b> · {escaped(meaning)} "
+        f"({sections.about(variants[name]) if name in variants else 'not run'})</p>"
+        for name, meaning in meanings.items()
     )
     traces = sections.Traces()
     body = f"""<main>
 <h1>{escaped(title)}</h1>{names}
 <section id="paired"><h2>{escaped(verdict)}</h2>{"".join(map(_row, paired))}
-<p>{_METHOD}</p></section>
+<p>{gain} {_METHOD}</p></section>
 <div class="stack">{"".join(sections.table(table) for table in tables)}</div>
 <section><h2>Every trial</h2>
 <p>The tasks that differ come first, in bold. {sections.KEY}</p>{_grid(variants, traces)}</section>

@@ -6,7 +6,7 @@ from math import ceil
 from statistics import fmean, median
 
 from agent.model import Json
-from support_extras.reliability.study import Study, Trial
+from eval.runner import Result
 
 PRICES = (0.1, 3.0, 9.0)  # for a million cached, uncached and output tokens
 
@@ -29,24 +29,19 @@ MEASURES = {
 
 
 def add_prices(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--prices",
-        nargs=3,
-        type=_price,
-        default=PRICES,
-        metavar=("CACHED", "UNCACHED", "OUTPUT"),
-        help="the price of a million tokens of each kind (default: 0.1 3 9)",
-    )
+    about = "the price of a million tokens of each kind (default: 0.1 3 9)"
+    kinds = "CACHED", "UNCACHED", "OUTPUT"
+    parser.add_argument("--prices", nargs=3, type=_price, default=PRICES, metavar=kinds, help=about)
 
 
-def per_trial(study: Study, prices: Sequence[float] = PRICES) -> Json:
+def per_trial(trials: list[Result], prices: Sequence[float] = PRICES) -> Json:
     """Each measure's `value`, and the number of trials that it is `known_for`."""
-    rows = [_measures(trial, prices) for trial in study.trials]
+    rows = [_measures(trial, prices) for trial in trials]
     figures: Json = {}
     for key in MEASURES:
-        known = [(t, row[key]) for t, row in zip(study.trials, rows, strict=True) if key in row]
+        known = [row for row in rows if key in row]
         # Trials that the guard stopped cost a true zero, but say nothing about the others.
-        if len(known) < len(rows) and all(trial.steps == 0 for trial, _ in known):
+        if len(known) < len(rows) and all(row.get("steps") == 0 for row in known):
             known = []
         value = _summed_up(key, known) if known else None
         figures[key] = {"value": value, "known_for": 0 if value is None else len(known)}
@@ -69,25 +64,28 @@ def rows_of(*reports: Json) -> list[list[str]]:
     return [[MEASURES[key][0], *cells] for key, cells in rows.items()]
 
 
-def _measures(trial: Trial, prices: Sequence[float]) -> dict[str, float]:
+def _measures(trial: Result, prices: Sequence[float]) -> dict[str, float]:
     """Only those that are known."""
+    run = trial.run
+    has_messages = run.steps == 0 or (run.steps and run.messages)
+    # The planner stores no messages, and counts steps that ask no model.
+    every_call = len(run.usage) >= ((run.steps or 0) if has_messages else 1)
 
     def tokens(kind: str) -> int | None:
-        counts = [getattr(call, f"{kind}_tokens") for call in trial.usage]
-        calls = trial.steps if trial.steps_are_model_calls else None
-        every_call = len(counts) >= (1 if calls is None else calls)
+        counts = [getattr(call, f"{kind}_tokens") for call in run.usage]
         return sum(counts) if every_call and None not in counts else None
 
     prompt, cached, output = map(tokens, ("prompt", "cached", "output"))
-    waits = [c.first_token_seconds for c in trial.usage if c.first_token_seconds is not None]
+    waits = [c.first_token_seconds for c in run.usage if c.first_token_seconds is not None]
+    rounds = sum(bool(m.get("tool_calls")) for m in run.messages if m["role"] == "assistant")
     row: dict[str, float | None] = {
         "prompt_tokens": prompt,
         "output_tokens": output,
-        "stated_cost": trial.stated_cost,
-        "steps": trial.steps,
-        "tool_rounds": trial.tool_rounds,
-        "median_seconds": trial.seconds,
-        "p95_seconds": trial.seconds,
+        "stated_cost": getattr(trial, "stated_cost", None),
+        "steps": run.steps,
+        "tool_rounds": rounds if has_messages else None,
+        "median_seconds": trial.seconds or None,
+        "p95_seconds": trial.seconds or None,
         "first_token_seconds": median(waits) if waits else None,
     }
     if prompt is not None and cached is not None:
@@ -100,10 +98,10 @@ def _measures(trial: Trial, prices: Sequence[float]) -> dict[str, float]:
     return {key: value for key, value in row.items() if value is not None}
 
 
-def _summed_up(key: str, known: list[tuple[Trial, float]]) -> float | None:
-    values = sorted(value for _, value in known)
+def _summed_up(key: str, known: list[dict[str, float]]) -> float | None:
+    values = sorted(row[key] for row in known)
     if key == "cache_hit_rate":  # of all tokens, so that a short trial weighs less
-        prompts = sum(call.prompt_tokens or 0 for trial, _ in known for call in trial.usage)
+        prompts = sum(row["prompt_tokens"] for row in known)
         return sum(values) / prompts if prompts else None
     if key == "p95_seconds":
         return values[ceil(0.95 * len(values)) - 1]

@@ -12,7 +12,7 @@ from agent.commands.options import add_model_options, model_from, positive
 from agent.support.commands import add_shop_option, shop_from
 from agent.terminal import warn
 from eval.built_in import SUITES
-from eval.cases import cases_of
+from eval.cases import Case, cases_of
 from eval.runner import Result, run_case
 from eval.score import describe
 from support_extras.evals.plan import plan, shop_hash
@@ -55,7 +55,7 @@ def main(argv: Sequence[str]) -> int:
 
 def run(options: Namespace) -> int:
     domain, model = shop_from(options), model_from(options)
-    cases = cases_of(domain, options.cases, options.only)
+    cases: dict[str, Case] = cases_of(domain, options.cases, options.only)
 
     def results_of(cell: str) -> Iterator[Result]:
         harness, reasoning = cell.split("-")

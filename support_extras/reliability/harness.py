@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agent.model import Json, Model, text_of
+from support_extras.engine.grammar import REPLY
 from support_extras.engine.rules import with_rules
 from tools.contracts import note
 
@@ -14,7 +15,8 @@ def drop_reasoning(model: Model) -> Model:
     """The same model, which still thinks at each step but never sees an earlier thought."""
 
     def change(request: Json) -> Json:
-        request = with_rules(request)  # first, since the engine's rules go by those thoughts
+        # The engine's rules go by those thoughts, so they are applied here, and not again there.
+        request = _no_more_rules(with_rules(request))
         return request | {"messages": list(map(_without_thought, request["messages"]))}
 
     return _changing_steps(model, change)
@@ -26,8 +28,7 @@ def with_state(model: Model) -> Model:
 
 
 def bare(model: Model) -> Model:
-    """Without the tools' roles, the engine applies no rule. A hosted model never gets them."""
-    return _changing_steps(model, lambda request: {k: request[k] for k in request if k != "roles"})
+    return _changing_steps(model, _no_more_rules)
 
 
 def _changing_steps(model: Model, change: Callable[[Json], Json]) -> Model:
@@ -39,14 +40,20 @@ def _changing_steps(model: Model, change: Callable[[Json], Json]) -> Model:
     return replace(model, backend=backend)
 
 
+def _no_more_rules(request: Json) -> Json:
+    """`roles` turns the engine's rules on, unless the request itself says what is allowed."""
+    if "roles" not in request:
+        return request
+    tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in request["tools"]}
+    return request | {"allowed": tools | {REPLY: {}}}
+
+
 def _tell_state(request: Json) -> Json:
     *earlier, last = request["messages"]
     calls = [call["function"] for message in earlier for call in message.get("tool_calls") or []]
     done = [f"{call['name']} {call['arguments']}" for call in calls]
-    called = {call["name"] for call in calls}
-    unused = [
-        t["function"]["name"] for t in request["tools"] if t["function"]["name"] not in called
-    ]
+    offered = [tool["function"]["name"] for tool in request["tools"]]
+    unused = [name for name in offered if all(call["name"] != name for call in calls)]
     state = note(
         f"Decision state. Calls made: {'; '.join(done) or 'none'}. "
         f"Tools not used: {', '.join(unused) or 'none'}. "

@@ -2,19 +2,11 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from agent.model import Json, text_of
-from agent.run import Run
-from eval.runner import Result
 from support_extras.evals.results import read_results
-from support_extras.pages import authors
-from support_extras.reliability.failures import class_of
-from support_extras.reliability.study import Study, Trace, Trial, trace_of
-from support_extras.reliability.taubench import read_tau2, read_v1
+from support_extras.reliability.study import Study
+from support_extras.reliability.taubench import calls_in, read_tau2, read_v1
 from tools.files import InputError, read_json, reading
 
 
@@ -32,10 +24,6 @@ def read(path: Path) -> Study:
         return _pooled(path)
     try:
         return _ours(path) if _is_ours(path) else _theirs(path)
-    except ValidationError as error:  # deep inside a trace
-        first = error.errors()[0]
-        where = ", ".join(map(str, [path, error.title.lstrip("_").lower(), *first["loc"]]))
-        raise InputError(f"{where}: {first['msg']}") from None
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path}: a field is missing or of the wrong kind: {error!r}") from None
 
@@ -61,6 +49,8 @@ def _theirs(path: Path) -> Study:
 
 def _ours(path: Path) -> Study:
     manifest, results = read_results(path)
+    for result in results:
+        calls_in(result.run.messages)  # raises now if one is misshapen, and not halfway down a page
     # GAIA withholds some answers. Such a trial has not passed, but has failed no check either.
     ungraded = {r.case_id for r in results if r.not_checked and not (r.passed or r.failures)}
     results = [result for result in results if result.case_id not in ungraded]
@@ -73,67 +63,9 @@ def _ours(path: Path) -> Study:
         notes.append(f"concurrent: {manifest.jobs} trials at once may have slowed each other")
     if "customer_model" in manifest.settings:
         notes.append("the simulated customer's time is included")
-    header = manifest.model_dump()
-    agent = authors.agent_of(header, results[0].run) if results else None
-    fields = manifest.model_dump(exclude={"cases", "settings", "agent"})
-    if agent:  # worked out, if the file is an earlier release's and does not say
-        fields["agent"] = "flow" if agent == authors.FLOW else agent.name
-    about = {"format": "support-eval"} | fields
-    about |= {f"settings.{k}" if k in about else k: v for k, v in manifest.settings.items()}
-    trials = [_trial(result, header) for result in results]
-    return Study(about, planned, trials, manifest.trials, notes, len(ungraded), agent)
-
-
-def _trial(result: Result, manifest: Json) -> Trial:
-    run = result.run
-    rounds = sum(bool(message.get("tool_calls")) for message in run.messages)
-    return Trial(
-        task=result.case_id,
-        number=result.trial,
-        group=result.bucket,
-        failure=class_of(result),
-        failed_checks=list(map(str, result.failures)),
-        not_checked=len(result.not_checked),
-        trace=_trace(result, manifest),
-        steps=run.steps,
-        tool_rounds=rounds if run.messages or run.steps == 0 else None,
-        usage=run.usage,
-        seconds=result.seconds,
-        steps_are_model_calls=manifest["settings"].get("agent") != "planner",
-    )
-
-
-def _trace(result: Result, manifest: Json) -> Trace:
-    run = result.run
-    trace = _said(run, manifest)
-    if not trace:  # the guard fired, or the agent keeps its messages to itself
-        trace = [("User", run.ticket.text)]
-        for call in run.calls:
-            trace += [
-                ("Action", f"{call.name} {call.arguments}"),
-                ("Observation", call.observation),
-            ]
-    if authors.stopped_by_guard(run):
-        trace.append(("Guard", "Handed the ticket over. The model was not asked."))
-    if run.reply and not (run.messages and text_of(run.messages[-1]) == run.reply):
-        trace.append(("Reply, by code" if run.outcome == "escalated" else "Reply", run.reply))
-    trace.append(("Outcome", f"{run.outcome} ({run.reason})" if run.reason else run.outcome))
-    return trace + [("Not checked", note) for note in result.not_checked]
-
-
-def _said(run: Run, manifest: Json) -> Trace:
-    """The messages, with labels that do not give code's words to the model or the customer."""
-    by_code, trace = authors.filled_in(manifest, run), Trace()
-    is_flow = authors.agent_of(manifest, run) == authors.FLOW
-    for place, message in enumerate(run.messages):
-        writer = authors.writer(run, message)
-        if trace and writer == "check" and not authors.is_retry(run, place):
-            trace[-1] = ("Not sent", trace[-1][1])
-        for label, text in trace_of([message]):
-            label = {"check": "Objection", "team": "Decision"}.get(writer, label)
-            coded = place in by_code or (is_flow and label == "Reply")
-            trace.append((f"{label}, by code" if coded else label, text))
-    return trace
+    about = {"format": "support-eval"} | manifest.model_dump(exclude={"cases", "settings"})
+    about |= {f"settings.{k}" if about.get(k) else k: v for k, v in manifest.settings.items()}
+    return Study(about, planned, results, notes, len(ungraded), manifest.trials)
 
 
 def _pooled(folder: Path) -> Study:
@@ -150,11 +82,13 @@ def _pooled(folder: Path) -> Study:
     for key in dict.fromkeys(key for study in studies.values() for key in study.manifest):
         first, *others = values = [study.manifest.get(key) for study in studies.values()]
         manifest[key] = first if all(other == first for other in others) else values
-    each = studies.items()
-    return Study(
-        manifest,
-        {f"{d}/{task}": hashed for d, study in each for task, hashed in study.planned.items()},
-        [replace(t, task=f"{d}/{t.task}", group=d) for d, study in each for t in study.trials],
-        max(study.planned_trials for study in studies.values()),
-        list(dict.fromkeys(note for study in studies.values() for note in study.timing_notes)),
-    )
+    planned: dict[str, str] = {}
+    trials = []
+    for domain, study in studies.items():
+        planned |= {f"{domain}/{task}": hashed for task, hashed in study.planned.items()}
+        for trial in study.trials:
+            trial.case_id, trial.bucket = f"{domain}/{trial.case_id}", domain
+            trials.append(trial)
+    notes = dict.fromkeys(note for study in studies.values() for note in study.timing_notes)
+    most = max(study.planned_trials for study in studies.values())
+    return Study(manifest, planned, trials, list(notes), planned_trials=most)

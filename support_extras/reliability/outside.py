@@ -23,7 +23,7 @@ from agent.run import Run
 from eval.cases import Case, cases_of
 from eval.runner import Result, run_case
 from guardrails.gate import Gate
-from support_extras.evals.plan import plan, shop_hash
+from support_extras.evals.plan import plan, public_name, shop_hash
 from support_extras.evals.results import digest, run_and_show
 from tools.contracts import DOMAIN_ERRORS, Tool, storable
 from tools.files import InputError
@@ -39,7 +39,7 @@ def evaluate(options: Namespace) -> list[Result]:
     if not file or not name.isidentifier():
         raise InputError(f"--agent: expected FILE.py:function, got {options.agent!r}.")
     path, domain = Path(file), domain_from(options)
-    cases = cases_of(domain, options.cases, options.only)
+    cases: dict[str, Case] = cases_of(domain, options.cases, options.only)
     agent = partial(_answer, _load(path, name), path, options.guard)
     judge = model_from(options) if options.model else None
 
@@ -54,7 +54,7 @@ def evaluate(options: Namespace) -> list[Result]:
         shop_hash="" if options.domain else shop_hash(options.shop),
         agent="",
         prompt_hash=digest(path.read_bytes()),
-        settings=settings | {"second_look": judge and plan(judge, domain, {}).model},
+        settings=settings | {"second_look": judge and public_name(judge)},
         trials=options.trials,
         jobs=options.jobs,
     )
@@ -132,8 +132,8 @@ def _plain(tool: Tool, execute: Callable[[str, str], str]) -> Callable[..., str]
 
 def _or_by_tool(case: Case) -> Case:
     """Our guard hands over with no call. An outside agent has only the tool to do it with."""
-    if case.expected_outcome != "escalated" or ESCALATE_TO_HUMAN.name in case.expected_trajectory:
+    calls = case.expected_trajectory or []
+    if case.expected_outcome != "escalated" or ESCALATE_TO_HUMAN.name in calls:
         return case
-    calls = [*case.expected_trajectory, ESCALATE_TO_HUMAN.name]
-    by_tool = case.model_copy(update={"expected_trajectory": calls})
+    by_tool = case.model_copy(update={"expected_trajectory": [*calls, ESCALATE_TO_HUMAN.name]})
     return case.model_copy(update={"also_right": [*case.also_right, by_tool]})

@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import fmean
 
 from agent.model import Json
-from support_extras.pages import authors, write_page
+from support_extras.pages import write_page
 from support_extras.reliability import costs
-from support_extras.reliability.failures import ERROR
+from support_extras.reliability.failures import ERROR, class_of
 from support_extras.reliability.load import load
 from support_extras.reliability.page import page
 from support_extras.reliability.stats import interval, pass_k
@@ -42,9 +42,9 @@ def main(argv: Sequence[str]) -> int:
 def report(study: Study, prices: Sequence[float] = costs.PRICES) -> Json:
     groups, tally = defaultdict(list), Counter[tuple[int, int]]()
     for task, trials in study.by_task.items():
-        groups[trials[0].group].append(task)
+        groups[trials[0].bucket].append(task)
         tally[len(trials), sum(study.passed[task])] += 1
-    failures = Counter(trial.failure for trial in study.trials if trial.failure)
+    failures = Counter(filter(None, map(class_of, study.trials)))
     return {
         **curve(study, list(study.by_task)),
         "trials": len(study.trials),
@@ -56,7 +56,7 @@ def report(study: Study, prices: Sequence[float] = costs.PRICES) -> Json:
             for n in sorted({n for n, _ in tally})
         },
         "failures": dict(failures.most_common()),
-        "per_trial": costs.per_trial(study, prices),
+        "per_trial": costs.per_trial(study.trials, prices),
         "prices": dict(zip(("cached", "uncached", "output"), prices, strict=True)),
         "notes": _notes(study),
         "timing_notes": study.timing_notes,
@@ -109,7 +109,7 @@ def tables(figures: Json) -> list[Table]:
         ),
         Table(
             ["Manifest", ""],
-            [[k, as_text(v, k)] for k, v in figures["manifest"].items() if v not in (None, "", {})],
+            [[k, as_text(v)] for k, v in figures["manifest"].items() if v not in (None, "", {})],
         ),
     ]
 
@@ -123,9 +123,7 @@ def _notes(study: Study) -> list[str]:
     """Whatever makes the score mean less than it seems to."""
     counts = {task: len(trials) for task, trials in study.by_task.items()}
     most, fewest, notes = max(counts.values()), study.most_k, []
-    if study.agent and study.agent != authors.LOOP:
-        notes.append(f"Agent: {study.agent.name}. {study.agent.about}")
-    if partly := list(dict.fromkeys(t.task for t in study.trials if t.not_checked)):
+    if partly := list(dict.fromkeys(t.case_id for t in study.trials if t.not_checked)):
         notes.append(
             f"What was not checked fails no trial. The tasks with such a check: {some_of(partly)}."
         )
@@ -141,8 +139,8 @@ def _notes(study: Study) -> list[str]:
         notes.append(f"Left out, since never run: {len(unrun)} of the tasks ({some_of(unrun)}).")
     if study.ungraded:
         notes.append(f"Left out, since their answers are withheld: {study.ungraded} of the tasks.")
-    if broken := list(dict.fromkeys(t.task for t in study.trials if t.failure == ERROR)):
+    if broken := list(dict.fromkeys(t.case_id for t in study.trials if class_of(t) == ERROR)):
         notes.append(f"Errors count as failures. The tasks with one: {some_of(broken)}.")
-    if repeats := len(study.trials) - len({(t.task, t.number) for t in study.trials}):
+    if repeats := len(study.trials) - len({(t.case_id, t.trial) for t in study.trials}):
         notes.append(f"{repeats} trials repeat a trial's number. Copies would flatter Pass^k.")
     return notes

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from agent.model import Json
 from agent.terminal import say
 from support_extras.commands.widgets import table
-from support_extras.pages.authors import FLOW
 
 
 class Table(NamedTuple):
@@ -46,10 +45,7 @@ def with_interval(value: float, bounds: Json) -> str:
     return f"{value:.3f} " + f"({bounds['low']:.2f}-{bounds['high']:.2f})".replace("0.", ".")
 
 
-def as_text(value: object, key: str = "") -> str:
-    """One of a manifest's values."""
-    if (key, value) == ("agent", "flow"):
-        return FLOW.name
+def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

@@ -4,245 +4,202 @@ A crashed trial counts as failed. τ²'s own score drops it or not, by the versi
 """
 
 import json
-from contextlib import suppress
+from collections import Counter
 from itertools import pairwise
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import FiniteFloat
 
-from agent.model import Json
-from agent.run import Usage
-from support_extras.evals.results import digest
-from support_extras.reliability.failures import ERROR, HAND_OVER, Evidence, classify
-from support_extras.reliability.study import Study, Trial, trace_of
+from agent.model import Json, text_of
+from agent.run import Run, Usage
+from eval.checks import Failure
+from eval.runner import Result
+from guardrails.gate import Call
+from support_extras.evals.results import Manifest, digest
+from support_extras.reliability.failures import HAND_OVER
+from support_extras.reliability.study import Study
 from tools.files import validate
+from tools.ticket import Ticket
 
 # Only newer files say which tools write, and only for the expected calls. Otherwise names tell.
-READS = ("get_", "find_", "list_", "search_", "check_", "can_", "run_", "calculate", "think")
-CRASHES = ("infrastructure_error", "unexpected_error", "agent_error", "user_error")
+_READS = ("get_", "find_", "list_", "search_", "check_", "can_", "run_", "calculate", "think")
+_CRASHES = ("infrastructure_error", "unexpected_error", "agent_error", "user_error")
+_CHECKS = {  # by reward basis: our name for it, then the keys of its list, subject and verdict
+    "ENV_ASSERTION": ("env_assertion", "env_assertions", "env_assertion", "met"),
+    "ACTION": ("action", "action_checks", "action", "action_match"),
+    "COMMUNICATE": ("communicate", "communicate_checks", "info", "met"),
+    "NL_ASSERTION": ("judge", "nl_assertions", "nl_assertion", "met"),
+}
 
 
-class _Lenient(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-
-class _Action(_Lenient):
-    name: str
-    arguments: Any = Field(None, validation_alias=AliasChoices("arguments", "kwargs"))
-
-
-class _Episode(_Lenient):
-    task_id: str
-    trial: int = 0
+class Episode(Result):
     reward: FiniteFloat
-    info: Json = {}
-    traj: list[Json] = []
+    stated_cost: FiniteFloat | None = None
 
 
-class _Reward(_Lenient):
-    reward: FiniteFloat
-    reward_basis: list[str] | None = None
-    db_check: Json | None = None
-    action_checks: list[Json] | None = None
-    env_assertions: list[Json] | None = None
-    communicate_checks: list[Json] | None = None
-    nl_assertions: list[Json] | None = None
-
-
-class _Simulation(_Lenient):
-    task_id: str
-    trial: int | None = None
-    termination_reason: str = "user_stop"
-    reward_info: _Reward | None
-    messages: list[Json] | None = None
-    info: Json | None = None
-    duration: FiniteFloat | None = None
-    agent_cost: FiniteFloat | None = None
-    start_time: str = ""
-    end_time: str = ""
-
-
-def read_v1(rows: list[Any], where: str) -> Study:
-    episodes = [validate(_Episode, row, f"{where}, entry {n}") for n, row in enumerate(rows, 1)]
-    hashes = {e.task_id: digest(e.info["task"]) for e in episodes if "task" in e.info}
-    ids = sorted({e.task_id for e in episodes}, key=lambda task: (len(task), task))
-    planned = {task: hashes.get(task, "") for task in ids}
-    return Study({"format": "tau-bench v1"}, planned, list(map(_v1_trial, episodes)))
+def read_v1(rows: list[Json], where: str) -> Study:
+    trials = [
+        validate(Episode, _of_v1(row), f"{where}, entry {n}") for n, row in enumerate(rows, 1)
+    ]
+    tasks = {str(row["task_id"]): (row.get("info") or {}).get("task") for row in rows}
+    ids = sorted(tasks, key=lambda task: (len(task), task))
+    planned = {name: digest(tasks[name]) if tasks[name] else "" for name in ids}
+    return Study({"format": "tau-bench v1"}, planned, list(trials))
 
 
 def read_tau2(data: Json, where: str) -> Study:
-    runs = [
-        validate(_Simulation, row, f"{where}, simulation {number}")
-        for number, row in enumerate(data["simulations"], 1)
-    ]
-    info, tasks = data.get("info") or {}, {str(t["id"]): t for t in data.get("tasks") or []}
+    runs, info = data["simulations"], data.get("info") or {}
+    tasks = {str(task["id"]): task for task in data.get("tasks") or []}
     agent, user, world = (info.get(f"{n}_info") or {} for n in ("agent", "user", "environment"))
-    domain = world.get("domain_name") and str(world["domain_name"])
-    manifest = {
+    manifest: Json = {
         "format": "tau2",
         "model": agent.get("llm"),
         "params": _without_secrets(agent.get("llm_args") or {}),
         "agent": agent.get("implementation"),
         "user_model": user.get("llm"),
         "user_params": _without_secrets(user.get("llm_args") or {}),
-        "domain": domain,
+        "domain": world.get("domain_name"),
         "prompt_hash": digest(world.get("policy")),
         "code_version": info.get("git_commit"),
         "trials": info.get("num_trials"),
         **{name: info.get(name) for name in ("max_steps", "max_errors", "seed")},
     }
+    trials: list[Result] = []
+    for number, run in enumerate(runs, 1):
+        fields = _of_tau2(run, tasks.get(str(run["task_id"]), {})) | {"bucket": manifest["domain"]}
+        trials.append(validate(Episode, fields, f"{where}, simulation {number}"))
     planned = {name: _task_hash(task) for name, task in tasks.items()}
-    planned |= {run.task_id: "" for run in runs if run.task_id not in planned}
-    trials = [_tau2_trial(run, tasks.get(run.task_id, {}), domain) for run in runs]
+    planned |= {trial.case_id: "" for trial in trials if trial.case_id not in planned}
     notes = ["the simulated customer's time is included"]
-    if any(a[1] > b[0] for a, b in pairwise(sorted((r.start_time, r.end_time) for r in runs))):
+    times = sorted((run.get("start_time", ""), run.get("end_time", "")) for run in runs)
+    if any(earlier[1] > later[0] for earlier, later in pairwise(times)):
         notes.append("concurrent: trials overlapped, and may have slowed each other")
-    return Study(manifest, planned, trials, int(info.get("num_trials") or 0), notes)
+    return Study(manifest, planned, trials, notes, planned_trials=int(manifest["trials"] or 0))
 
 
-def _v1_trial(episode: _Episode) -> Trial:
-    verdict = (episode.info.get("reward_info") or {}).get("info") or {}
-    gold = [_Action(**action) for action in episode.info.get("task", {}).get("actions", [])]
-    made, cut_short = _calls(episode.traj), not episode.info.get("reward_info")
-    untold = [f"COMMUNICATE: {text}" for text, met in verdict.get("outputs", {}).items() if not met]
-    failure: str | None = None
-    checks: list[str] = []
-    if "error" in episode.info:
-        failure, checks = ERROR, [f"error: {episode.info['error']}"]
-    elif abs(episode.reward - 1) > 1e-6:
-        # Where a task has outputs, the verdict on the database is lost, so the calls must tell.
-        acted_well = verdict.get("r_actions") == 1
-        failure = _class(gold, made, {}, cut_short, acted_well, bool(untold))
-        checks = ["the episode has no verdict: it never finished"] * cut_short + untold
-        checks += ["DB: the database differs from the expected"] * (verdict.get("r_actions") == 0)
-        checks += _differences(gold, made, {})
-    asked = [message for message in episode.traj if message.get("role") == "assistant"]
-    return Trial(
-        task=episode.task_id,
-        number=episode.trial,
-        group=None,
-        failure=failure,
-        failed_checks=checks,
-        trace=trace_of(episode.traj),
-        steps=len(asked) or None,
-        tool_rounds=sum(bool(m.get("tool_calls")) for m in asked) if asked else None,
-        usage=[],
-    )
+def unmet(reward: Json, ending: str) -> list[Failure]:
+    """Why τ²'s reward is not 1. A check outside the reward's basis is only a diagnostic."""
+    if ending not in ("user_stop", "agent_stop"):
+        return [Failure(check="termination", expected="the customer to stop", actual=ending)]
+    failures, basis = [], reward.get("reward_basis") or ["DB", *_CHECKS]
+    if "DB" in basis and (reward.get("db_check") or {}).get("db_match") is False:
+        failures.append(_missed("db", "the database that the gold calls leave"))
+    for kind, (name, checks, subject, verdict) in _CHECKS.items():
+        missed = [str(c.get(subject)) for c in reward.get(checks) or [] if not c.get(verdict)]
+        if missed and kind in basis:
+            failures.append(_missed(name, "; ".join(missed)))
+    return failures
 
 
-def _tau2_trial(run: _Simulation, task: Json, domain: str | None) -> Trial:
-    messages, reward, ending = run.messages or [], run.reward_info, run.termination_reason
-    failure: str | None = None
-    checks: list[str] = []
-    if reward is None or ending in CRASHES:
-        failure, checks = ERROR, [f"{ending}: {(run.info or {}).get('error', 'no reward')}"]
-    elif abs(reward.reward - 1) > 1e-6:
-        actions = (task.get("evaluation_criteria") or {}).get("actions") or []
-        gold, made = [_Action(**action) for action in actions], _calls(messages)
-        kinds = {c["action"]["name"]: c.get("tool_type") for c in reward.action_checks or []}
-        cut_short, unmet = ending not in ("user_stop", "agent_stop"), _unmet(reward)
-        failed = {basis for basis, _ in unmet}
-        acted_well = not failed & {"DB", "ENV_ASSERTION", "ACTION"}
-        untold = bool(failed & {"COMMUNICATE", "NL_ASSERTION"})
-        failure = _class(gold, made, kinds, cut_short, acted_well, untold)
-        checks = [f"ended by {ending}"] * cut_short + [": ".join(pair) for pair in unmet]
-        checks += [] if acted_well else _differences(gold, made, kinds)
-    # The greeting that opens a conversation is fixed text, and no model call.
-    asked = [
-        m for n, m in enumerate(messages) if m.get("role") == "assistant" and (n or m.get("usage"))
-    ]
-    return Trial(
-        task=run.task_id,
-        number=run.trial or 0,
-        group=domain,
-        failure=failure,
-        failed_checks=checks,
-        trace=trace_of(messages),
-        steps=len(asked) if messages else None,
-        tool_rounds=sum(bool(m.get("tool_calls")) for m in asked) if messages else None,
-        usage=list(map(_usage, asked)),
-        seconds=run.duration or None,  # τ² writes 0 for a crash's time
-        stated_cost=run.agent_cost or None,  # and for a model whose price it does not know
-    )
-
-
-def _unmet(reward: _Reward) -> list[tuple[str, str]]:
-    """The failed checks that count. One outside the reward's basis is only a diagnostic."""
-    unmet = [("DB", "the database differs from the expected")] * (
-        (reward.db_check or {}).get("db_match") is False
-    )
-    for basis, checks, subject, verdict in (
-        ("ENV_ASSERTION", reward.env_assertions, "env_assertion", "met"),
-        ("ACTION", reward.action_checks, "action", "action_match"),
-        ("COMMUNICATE", reward.communicate_checks, "info", "met"),
-        ("NL_ASSERTION", reward.nl_assertions, "nl_assertion", "met"),
-    ):
-        unmet += [(basis, str(c.get(subject))) for c in checks or [] if not c.get(verdict)]
-    return [pair for pair in unmet if pair[0] in (reward.reward_basis or pair)]
-
-
-Calls = list[tuple[_Action, bool]]  # each call, and whether it worked
-
-
-def _calls(messages: list[Json]) -> Calls:
+def calls_in(messages: list[Json]) -> list[Call]:
     """Answers follow in the order of the calls. Ids will not do: v1's files repeat them."""
-    answers = (message for message in messages if message.get("role") == "tool")
+    answers = (message for message in messages if message["role"] == "tool")
     calls = []
     for call in (call for message in messages for call in message.get("tool_calls") or []):
-        action, answer = _Action(**call.get("function", call)), next(answers, {"error": True})
-        worked = not (answer.get("error") or str(answer.get("content")).startswith("Error"))
-        with suppress(TypeError, ValueError):  # v1 keeps them as the model wrote them
-            action.arguments = json.loads(action.arguments)
-        calls.append((action, worked))
+        answer, function = next(answers, {"error": True}), call.get("function", call)
+        ok = not (answer.get("error") or text_of(answer).startswith("Error"))
+        name, arguments = function["name"], _as_text(function.get("arguments"))
+        calls.append(Call(name=name, arguments=arguments, observation=text_of(answer), ok=ok))
     return calls
 
 
-def _writes(name: str, kinds: Json) -> bool:
-    kind = kinds.get(name)
-    return kind == "write" if kind else not name.startswith((*READS, HAND_OVER))
+def _of_v1(row: Json) -> Json:
+    info, messages = row.get("info") or {}, row.get("traj") or []
+    gold = [(a["name"], a.get("kwargs")) for a in info.get("task", {}).get("actions", [])]
+    run = _run(row["task_id"], messages, info.get("error"), None)
+    run.steps = sum(message["role"] == "assistant" for message in messages) or None
+    fields = _episode(run, row.get("trial"), row.get("reward"), gold, {})
+    if not fields["passed"] and not run.error:
+        verdict = (info.get("reward_info") or {}).get("info") or {}
+        # Where a task has outputs, the verdict on the database is lost, so the calls must tell.
+        wrong = verdict.get("r_actions") == 0 or ("r_actions" not in verdict and fields["failures"])
+        said = [{"info": text, "met": met} for text, met in verdict.get("outputs", {}).items()]
+        reward = {"db_check": {"db_match": not wrong}, "communicate_checks": said}
+        ending = "user_stop" if info.get("reward_info") else "no verdict"
+        fields["failures"] = unmet(reward, ending) + (fields["failures"] if wrong else [])
+    return fields
 
 
-def _unmatched(gold: list[_Action], made: Calls, kinds: Json) -> tuple[list[_Action], ...]:
-    """The expected writes that were not made, and the writes made that were not expected."""
-    missing, extra = [action for action in gold if _writes(action.name, kinds)], []
-    for action, worked in made:
-        if worked and action in missing:
-            missing.remove(action)
-        elif worked and _writes(action.name, kinds):
-            extra.append(action)
-    return missing, extra
+def _of_tau2(row: Json, task: Json) -> Json:
+    reward, ending = row.get("reward_info") or {}, row.get("termination_reason", "user_stop")
+    messages, error = row.get("messages") or [], None
+    if not reward or ending in _CRASHES:
+        error = f"{ending}: {(row.get('info') or {}).get('error', 'no reward')}"
+    run = _run(row["task_id"], messages, error, ending)
+    # The greeting that opens a conversation is fixed text, and no model call.
+    asked = [
+        m for n, m in enumerate(messages) if m["role"] == "assistant" and (n or m.get("usage"))
+    ]
+    run.steps, run.usage = len(asked) if messages else None, list(map(_usage, asked))
+    actions = (task.get("evaluation_criteria") or {}).get("actions") or []
+    kinds = {c["action"]["name"]: c.get("tool_type") for c in reward.get("action_checks") or []}
+    gold = [(action["name"], action.get("arguments")) for action in actions]
+    fields = _episode(run, row.get("trial"), reward.get("reward", 0), gold, kinds)
+    if not fields["passed"] and not error:
+        fields["failures"] = unmet(reward, ending) + fields["failures"]
+    # τ² writes 0 for a crash's time, and for the cost of a model whose price it does not know.
+    return fields | {
+        "seconds": row.get("duration") or 0,
+        "stated_cost": row.get("agent_cost") or None,
+    }
 
 
-def _differences(gold: list[_Action], made: Calls, kinds: Json) -> list[str]:
-    sides = zip(
-        ("expected, not made", "made, not expected"), _unmatched(gold, made, kinds), strict=True
+def _run(task: object, messages: list[Json], error: object, ending: str | None) -> Run:
+    calls = calls_in(messages)
+    return Run(
+        ticket_id=str(task),
+        ticket=Ticket(body=f"Task {task}"),
+        outcome="error" if error else "ended",
+        reason=str(error) if error else ending,
+        error=str(error) if error else None,
+        messages=messages,
+        calls=calls,
+        trajectory=[call.name for call in calls],
     )
-    return [f"{side}: {a.name} {json.dumps(a.arguments)}" for side, some in sides for a in some]
 
 
-def _class(
-    gold: list[_Action], made: Calls, kinds: Json, cut_short: bool, acted_well: bool, untold: bool
-) -> str:
-    if cut_short:
-        return "ended early"
-    missing, extra = _unmatched(gold, made, kinds)
-    if acted_well or (untold and not missing and not extra):  # the route does not matter
-        gold, made, missing, extra = [], [], [], []
-    expected = [action.name for action in gold if action.name != HAND_OVER]
-    writes = {a.name for a in [*gold, *(a for a, _ in made)] if _writes(a.name, kinds)}
-    names = [action.name for action, _ in made]
-    instead = {a.name for a in extra} | {a.name for a, worked in made if not worked}
-    return classify(
-        Evidence(
-            expected=expected,
-            tried=[name for name in names if name in writes or name in expected],
-            written=[action.name for action, worked in made if worked and action.name in writes],
-            writes=writes,
-            gave_up=HAND_OVER in names and all(action.name != HAND_OVER for action in gold),
-            bad_arguments=any(action.name in instead for action in missing),
-            untold=untold,
+def _episode(
+    run: Run, trial: int | None, reward: Any, gold: list[tuple[str, Any]], kinds: Json
+) -> Json:
+    """An `Episode`'s fields. A failed one lists how its writes differ from the expected."""
+    writes = [
+        name
+        for name in {*run.trajectory, *dict(gold)}
+        if (
+            kinds[name] == "write" if kinds.get(name) else not name.startswith((*_READS, HAND_OVER))
         )
-    )
+    ]
+    wanted = Counter(f"{name} {_as_text(given)}" for name, given in gold if name in writes)
+    made = Counter(f"{c.name} {c.arguments}" for c in run.calls if c.ok and c.name in writes)
+    passed = not run.error and reward is not None and abs(reward - 1) < 1e-6
+    missing, extra = ("; ".join(some) or "no other" for some in (wanted - made, made - wanted))
+    left_out = {call.split()[0] for call in wanted - made}
+    check = "arguments" if any(call.split()[0] in left_out for call in made - wanted) else "writes"
+    differences = [Failure(check=check, expected=missing, actual=extra)]
+    return {
+        "case_id": run.ticket_id,
+        "trial": trial or 0,
+        "reward": reward,
+        "passed": passed,
+        "failures": [] if passed or run.error or wanted == made else differences,
+        "expected_trajectory": [name for name, _ in gold],
+        "write_tools": writes,
+        "seconds": 0,
+        "run": run,
+    }
+
+
+def _as_text(arguments: Any) -> str:
+    """In one spelling. v1 keeps a call's arguments as the model wrote them, JSON or not."""
+    try:
+        value = json.loads(arguments) if isinstance(arguments, str) else arguments
+    except ValueError:
+        return str(arguments)
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def _missed(check: str, expected: str) -> Failure:
+    return Failure(check=check, expected=expected, actual="not met")
 
 
 def _usage(message: Json) -> Usage:
@@ -270,5 +227,5 @@ def _task_hash(task: Json) -> str:
 
 def _without_secrets(arguments: Json) -> Json:
     """τ² stores whatever it passed to the model's client, and a report gets shared."""
-    secret = ("key", "secret", "token", "headers", "password", "credentials")
-    return {name: value for name, value in arguments.items() if not name.lower().endswith(secret)}
+    shown = {name: value for name, value in arguments.items() if not name.endswith("headers")}
+    return Manifest(model="", cases={}, params=shown).params

@@ -9,6 +9,7 @@ from pathlib import Path
 from agent.commands.options import add_model_options, model_from, parameter, positive
 from agent.model import Model, open_model
 from agent.terminal import say, warn
+from eval.command import status
 from eval.runner import Result
 from support_extras.conversations.options import (
     add_customer_options,
@@ -35,21 +36,11 @@ def main(argv: Sequence[str]) -> int:
     add = parser.add_argument
     add("--domain", default="mock", help="retail, airline, telecom, ... (default: mock)")
     add("--split", default="base", help="which of the domain's tasks (default: base)")
-    add(
-        "--reasoning",
-        choices=("kept", "dropped"),
-        default="kept",
-        help="whether the agent's earlier reasoning is passed back to it (default: kept)",
-    )
+    about = "whether the agent's earlier reasoning is passed back to it (default: kept)"
+    add("--reasoning", choices=("kept", "dropped"), default="kept", help=about)
     add("--judge-model", metavar="NAME", help="without one, tasks that need a judge are left out")
-    add(
-        "--judge-param",
-        action="append",
-        default=[],
-        type=parameter,
-        metavar="NAME=VALUE",
-        help="like --param, for the judge, which otherwise has Sierra's temperature=0",
-    )
+    about = "like --param, for the judge, which otherwise has Sierra's temperature=0"
+    add("--judge-param", action="append", type=parameter, metavar="NAME=VALUE", help=about)
     add("--max-steps", type=positive, default=200, metavar="N", help="messages (default: 200)")
     add("--retrieval", default="bm25", help="how banking_knowledge searches (default: bm25)")
     add_customer_options(parser)
@@ -88,7 +79,7 @@ def evaluate(options: Namespace) -> int:
 
     model = model_from(options)
     customer = customer_from(options, model)
-    judge, params = None, dict(getattr(options, "judge_param", []))
+    judge, params = None, dict(options.judge_param or [])
     if options.judge_model:
         judge = open_model(options.judge_model, params, options.timeout)
     if options.reasoning == "dropped":
@@ -117,5 +108,4 @@ def evaluate(options: Namespace) -> int:
     say(f"The customer is played by {public_name(customer)}.", "dim")
     with players.judged_by(judge):
         results = run_and_show(run_one, manifest, options.out)
-    too_few = sum(result.passed for result in results) < options.fail_under
-    return int(too_few or any(result.run.outcome == "error" for result in results))
+    return status(results, options.fail_under)

@@ -29,10 +29,9 @@ customer. Say only what the policy and the tools tell you.
 """
 
 # Left to itself, the embedded model plays the helper, or repeats what the agent said. A hosted
-# customer gets no reminder, examples or list of thoughts.
+# customer gets no reminder and no examples.
 _CUE = 'The agent says: "{}" What do you, the customer, say?'
 _ASKS, _DONE = "I am the customer, and I want what my scenario says.", "My goal is met."
-_PASSED_ON = "I am being transferred."
 CUSTOMER_EXAMPLES = f"""\
 ###
 User: [scenario: You want to book room 4 for Monday under the name Lee.] {_CUE.format("Hello!")}
@@ -74,7 +73,6 @@ class Customer(UserSimulator):
     def __init__(self, model: Model, scenario: str, tools: list[Any] | None) -> None:
         super().__init__(llm=model.name, instructions=scenario, tools=tools)
         self.model, self.schemas = model, [tool.openai_schema for tool in tools or []]
-        self._has_spoken = False  # a task may begin with messages that this model did not write
 
     def get_init_state(self, message_history: list[Any] | None = None) -> list[Message]:
         state = super().get_init_state(message_history)
@@ -87,7 +85,6 @@ class Customer(UserSimulator):
             state.append(loop.step(self._ask, state, self.schemas))
         except ModelError as error:
             raise ModelError(f"the customer's model: {error}") from None
-        self._has_spoken = True
         return UserMessage(role="user", **_theirs(state[-1], "user")), state
 
     def _ask(self, messages: list[Message], tools: list[Json]) -> Any:
@@ -108,13 +105,7 @@ class Customer(UserSimulator):
             first | {"content": f"[scenario: {self.instructions}] {text_of(first)}"},
             *rest,
         ]
-        calls = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
-        thoughts: Json = {_ASKS: {"reply": {}} | calls}
-        if self._has_spoken:
-            thoughts[_DONE] = {"reply": {"sentences": ["###STOP###"]}}
-            thoughts[_PASSED_ON] = {"reply": {"sentences": ["###TRANSFER###"]}}
-        hints = {"examples": CUSTOMER_EXAMPLES, "thoughts": thoughts}
-        return self.model(messages=messages, tools=tools, **hints)
+        return self.model(messages=messages, tools=tools, hints={"examples": CUSTOMER_EXAMPLES})
 
 
 @contextmanager

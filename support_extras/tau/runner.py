@@ -1,7 +1,5 @@
 """One τ-bench task, run by its orchestrator and graded by its evaluator, as one of our results."""
 
-import json
-from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
 from time import perf_counter
@@ -16,8 +14,9 @@ from agent.model import Json, Model, ModelError, SetupError, text_of
 from agent.run import Run, Usage
 from eval.checks import Failure
 from eval.runner import Result
-from guardrails.gate import Call
 from support_extras.evals.results import digest
+from support_extras.reliability.failures import HAND_OVER
+from support_extras.reliability.taubench import calls_in, unmet
 from support_extras.tau.players import Customer, LoopAgent
 from tools.files import InputError
 from tools.ticket import Ticket
@@ -62,7 +61,7 @@ class Domain:
         passed, error = False, None
         try:
             simulation = run_simulation(game, env_kwargs=options)
-            failures = list(self._failures(simulation, task))
+            failures = self._failures(simulation, task)
             passed = abs(simulation.reward_info.reward - 1) < 1e-6
         except SetupError:
             raise
@@ -85,50 +84,22 @@ class Domain:
         config = TextRunConfig(domain=self.name, retrieval_config=self.retrieval)
         return _build_env_kwargs(config, task)
 
-    def _failures(self, simulation: Any, task: Any) -> Iterator[Failure]:
-        """Why the reward is not 1. A check outside the task's reward basis does not count."""
-        info, ending = simulation.reward_info, simulation.termination_reason.value
-        if ending not in ("user_stop", "agent_stop"):
+    def _failures(self, simulation: Any, task: Any) -> list[Failure]:
+        reward = simulation.reward_info.model_dump(mode="json")
+        failures = unmet(reward, simulation.termination_reason.value)
+        if failures and failures[0].check == "termination":
             # The reward stays 0. Grading it as if it had ended shows whether the work was done.
-            ended = simulation.model_copy(
-                update={"termination_reason": TerminationReason.USER_STOP}
-            )
+            stopped = {"termination_reason": TerminationReason.USER_STOP}
+            ended, options = simulation.model_copy(update=stopped), self._options(task)
             state = evaluate_simulation(
-                ended, task, EvaluationType.ENV, False, self.name, env_kwargs=self._options(task)
+                ended, task, EvaluationType.ENV, False, self.name, env_kwargs=options
             )
-            actual = f"{ending}, with the database {'right' if state.reward == 1 else 'wrong'}"
-            yield Failure(check="termination", expected="the customer to stop", actual=actual)
-            return
-        # τ-bench counts an empty list of verdicts as all met.
-        wanted, verdicts = task.evaluation_criteria, info.nl_assertions or []
-        if needs_judge(task) and len(verdicts) != len(wanted.nl_assertions):
-            raise ModelError(
-                f"The judge gave {len(verdicts)} of {len(wanted.nl_assertions)} verdicts."
-            )
-        unmet = {
-            "DB": ("db", ["the database that the gold calls leave"]),
-            "ENV_ASSERTION": (
-                "env_assertion",
-                [c.env_assertion.func_name for c in info.env_assertions or [] if not c.met],
-            ),
-            "ACTION": (
-                "action",
-                [
-                    c.action.get_func_format()
-                    for c in info.action_checks or []
-                    if not c.action_match
-                ],
-            ),
-            "COMMUNICATE": (
-                "communicate",
-                [repr(c.info) for c in info.communicate_checks or [] if not c.met],
-            ),
-            "NL_ASSERTION": ("judge", [c.nl_assertion for c in verdicts if not c.met]),
-        }
-        for basis, score in (info.reward_breakdown or {}).items():
-            if score < 1:
-                check, missed = unmet[basis.value]
-                yield Failure(check=check, expected="; ".join(missed), actual="not met")
+            failures[0].actual += f", with the database {'right' if state.reward == 1 else 'wrong'}"
+        elif needs_judge(task):  # τ-bench counts an empty list of verdicts as all met
+            given, wanted = reward["nl_assertions"] or [], task.evaluation_criteria.nl_assertions
+            if len(given) != len(wanted):
+                raise ModelError(f"The judge gave {len(given)} of {len(wanted)} verdicts.")
+        return failures
 
 
 def needs_judge(task: Any) -> bool:
@@ -143,19 +114,13 @@ def task_hash(task: Any) -> str:
 
 
 def _run_of(game: Any, usage: list[Usage], error: str | None) -> Run:
-    calls, waiting = [], {}
-    for message in game.trajectory:
-        if message.role == "assistant":
-            waiting = {call.id: call for call in message.tool_calls or []}
-        elif message.role == "tool" and message.requestor == "assistant":
-            call = waiting[message.id]
-            what = {"name": call.name, "arguments": json.dumps(call.arguments)}
-            calls.append(Call(**what, observation=message.content or "", ok=not message.error))
+    turns = [m.model_dump() for m in game.trajectory]
+    calls = calls_in([m for m in turns if m.get("requestor", m["role"]) == "assistant"])
     messages = list(game.agent_state or [])
     if game.message is not None and game.message.role == "user" and game.done:
         messages.append({"role": "user", "content": game.message.content})  # never sent on
     replies = [text_of(m) for m in messages if m["role"] == "assistant" and "tool_calls" not in m]
-    handed_over = any(call.ok and call.name == "transfer_to_human_agents" for call in calls)
+    handed_over = any(call.ok and call.name == HAND_OVER for call in calls)
     outcome = "error" if error else "escalated" if handed_over else "resolved"
     return Run(
         ticket_id=game.task.id,
@@ -169,5 +134,4 @@ def _run_of(game: Any, usage: list[Usage], error: str | None) -> Run:
         usage=usage,
         trajectory=[call.name for call in calls],
         calls=calls,
-        proposals=[],
     )

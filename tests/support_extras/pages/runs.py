@@ -6,26 +6,27 @@ from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
+from agent.__main__ import main
 from agent.conversation import Conversation
 from agent.model import Model
-from agent.__main__ import main
 from tests import desk
-from tests.helpers import call, says
+from tests.helpers import call, is_second_look, says
 from tools.ledger import Ledger
 
 LOOK, GRANT = call("look_up", desk.FINANCE), call("grant_access", desk.FINANCE)
 GOOD, FALSE = says("The group exists."), says("It is granted.")
+OWN_WORDS, YES = says("I found that group."), says("yes")  # the first gets a second look
 
 
 def hand_over(reason):
     return call("escalate_to_human", {"reason": reason})
 
 
-def chat(replies, texts=("Hello",), max_steps=8):
+def chat(replies, texts=("Hello",), max_steps=8, verdict=YES):
     left = iter(replies)
 
     def backend(request):
-        if isinstance(reply := next(left), Exception):
+        if isinstance(reply := verdict if is_second_look(request) else next(left), Exception):
             raise reply
         return reply
 

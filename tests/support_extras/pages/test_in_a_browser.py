@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from agent import loop
-from agent.domain import handle
 from tests import desk
 from tests.browser import PHONE, PROJECTOR, chromium, firefox
 from tests.helpers import call, calls, says, scripted
@@ -136,12 +135,48 @@ def test_the_policy_would_stop_a_script_that_got_in(page):
     page.errors.clear()  # Chromium reports what it stopped
 
 
+def test_the_keyboard_reaches_the_end_of_a_long_list_of_failures(page):
+    long = {"expected": "a reply that says so " * 9, "actual": "one that does not " * 30}
+    failures = [long | {"check": "outcome"}, long | {"check": "reply_says", "actual": "LAST"}]
+    result = {"case_id": "c", "trial": 0, "passed": False, "failures": failures}
+    page_of(result | {"run": chat(desk.grant_script("It is waiting. " * 40)).model_dump()})
+    page.open(RUN)
+    page.press("End")
+    for _ in range(3):  # past the header's two buttons
+        page.press("Tab")
+    for _ in range(25):
+        page.press("ArrowDown")
+    end_shows = """async (e) => {
+      await new Promise((go) => setTimeout(go, 400));
+      const { left, bottom } = e.getBoundingClientRect();
+      return e.contains(document.elementFromPoint(left + 4, bottom - 4));
+    }"""
+    assert page.text("section.failed small").endswith("LAST")
+    assert page.js(f"({end_shows})(document.querySelector('article:last-child .failed small'))")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["أرجعوا", "Trail Running Shoes Pro", "رجاء"],
+        ["أرجعوا", "waterproof trail running shoes", "رجاء"],
+        ["Apple iPhone Pro Max", "وصل", "مكسورا"],
+    ],
+)
+def test_a_long_latin_name_does_not_turn_an_arabic_line_round(page, words):
+    page_of(chat([GOOD, GOOD], ["Hello", " ".join(words)]))
+    page.open(RUN)
+    for _ in range(3):  # a later message has a box so wide that the line does not wrap
+        page.press("PageDown")
+    assert page.reads_right_to_left("article section:first-child p", *words)
+
+
 @pytest.mark.parametrize("start", ["طلبي ord_7", "ord_7 طلبي"])
 def test_an_arabic_ticket_reads_as_it_was_typed(page, start, capsys):
     body = f"{start} فيه 2 ناقص"
     fields = {"subject": "[#5] مشكلة", "order_id": "ord_1004", "body": body}
     asks = calls(call("look_up", json.dumps({"group": body}, ensure_ascii=False)))
-    run = handle(desk.domain, scripted(asks, GOOD), desk.TICKET.model_copy(update=fields))
+    run = desk.answer(scripted(asks, GOOD), desk.TICKET.model_copy(update=fields))
     page_of(run)
     page.open(RUN)
     assert page.reads_right_to_left("article section:first-child p", *body.split())

@@ -11,19 +11,23 @@ from pathlib import Path
 import pytest
 
 from agent import loop
+from agent.__main__ import main
 from agent.domain import handle
 from agent.model import ModelError, TooLong
-from agent.run import Answer, finish
-from guardrails.claims import NOT_SENT
-from agent.__main__ import main
+from agent.model.seam import NotAReply
+from agent.traces import add_trace
 from eval.__main__ import main as evaluate
+from guardrails.claims import NOT_SENT
+from support_extras.pages.text import prose
 from tests import desk
-from tests.helpers import ROOT, call, calls, says, scripted, use
+from tests.helpers import ROOT, call, calls, says, scripted
 from tests.support_extras.pages.runs import (
     FALSE,
     GOOD,
     GRANT,
     LOOK,
+    OWN_WORDS,
+    YES,
     chat,
     frames_of,
     hand_over,
@@ -34,12 +38,12 @@ from tests.support_extras.pages.runs import (
     write,
 )
 from tools.ledger import Ledger
+from tools.ticket import Ticket
 
 pytestmark = pytest.mark.usefixtures("at_the_desk")
 
 DOWN, FULL = ModelError("HTTP 503"), TooLong("9000 tokens")
 UNUSED = {"usage": {"prompt_tokens": 0, "completion_tokens": 0}}
-EMBEDDED = "SmolLM3-3B-Q4_0"
 
 
 def traced(function):
@@ -73,20 +77,21 @@ RUNS = {  # what the last frame but one says, and the run
     "sent back": ("the reply", [FALSE, calls(GRANT), GOOD]),
     "sent back twice": ("It is granted", [FALSE, FALSE]),
     "sent back at the limit": ("No steps are left", [FALSE], ["Hello"], 1),
-    "a promise": ("the reply", [says("I will escalate this.")]),
+    "a second look": ("the reply", [calls(LOOK), OWN_WORDS]),
+    "no second look": ("this is the reply", [OWN_WORDS], ["Hello"], 8, DOWN),
     "no answer": ("Nothing usable came back HTTP 503", [DOWN]),
     "no second answer": ("Step 2: ask the model", [calls(LOOK), DOWN]),
     "no choices": ("Nothing usable", [calls(LOOK), {"choices": []}]),
     "too long": ("9000 tokens", [GOOD, FULL], ["One", "Two"]),
-    "a tool raises": ("look_up raised KeyError", [calls(GRANT, LOOK, GRANT)], ["tool:key"]),
+    "a tool raises": ("the call failed KeyError", [calls(GRANT, LOOK, GRANT)], ["tool:key"]),
     "no reply at first": ("the reply", [calls(LOOK), says("<end_of_turn>"), GOOD]),
     "no reply twice": ("Step 2: ask the model", [says(""), says("")]),
     "no reply, then a hand-over": ("handed the ticket over", [says(""), calls(hand_over("No"))]),
-    "after a false claim": ("goes to a person", [FALSE, FALSE], ["One", "Two"]),
+    "after a false claim": ("before the model is asked", [FALSE, FALSE], ["One", "Two"]),
     "turns": ("the reply", [calls(LOOK), GOOD, calls(LOOK), FALSE, GOOD], ["One", "Two"]),
-    "guard": ("The guard hands the ticket over Reason a threat", [], ["My lawyer"]),
+    "guard": ("before the model is asked Reason a threat", [], ["My lawyer"]),
     "guard later": (
-        "The guard hands the ticket over Reason a threat",
+        "before the model is asked Reason a threat",
         [GOOD],
         ["One", "My lawyer"],
     ),
@@ -102,15 +107,14 @@ def test_the_lines_are_those_that_really_ran(name, monkeypatch):
     html = page_of(run)
     assert lines_of(html) == ran and bool(ran) == (name != "guard")
     *_, last, outcome = frames_of(html)
-    assert ("The guard hands" in html) == (name in ("guard", "guard later"))
     assert bool(verdict_of(html)) == (run.outcome == "error")
     assert ending in last and f"Outcome {run.outcome} {run.reason or ''}" in outcome
 
 
 @pytest.mark.parametrize("asked", [hand_over("Unsure"), LOOK])
-def test_a_message_after_a_hand_over_or_the_limit_is_not_put_down_to_the_guard(asked):
+def test_a_message_after_a_hand_over_or_the_limit_shows_no_step(asked):
     *_, message, person, _ = frames_of(page_of(chat([calls(asked)], ["One", "Two"], max_steps=1)))
-    assert "writes again" in message and person.startswith("The message goes to a person")
+    assert "writes again" in message and person.startswith("Handed over before the model")
 
 
 def test_the_messages_marked_as_sent_are_those_that_the_model_got():
@@ -140,82 +144,105 @@ def test_a_customer_cannot_pass_for_the_claim_check():
     assert "Not sent It is granted." in objection and "nothing has been done" in objection
 
 
-def test_usage_goes_with_its_own_step_and_a_starters_trace_needs_none():
-    counted = GOOD | {"usage": {"prompt_tokens": 1234}, "replayed": True}
-    run = handle(desk.domain, scripted(counted), desk.TICKET, history=chat([GOOD]).messages)
-    earlier, later = (frame for frame in frames_of(page_of(run)) if "ask the model" in frame)
-    assert "Tokens" not in earlier and "Tokens: 1,234 in Replayed" in later
-    run, ran = traced(lambda: chat([calls(hand_over("Unsure"))]))
-    assert lines_of(page_of(run.model_dump(exclude={"usage"}))) == ran
+def tokens_of(run):
+    steps = (frame for frame in frames_of(page_of(run)) if "ask the model" in frame)
+    return [int(found[1]) if (found := re.search(r"Tokens: (\d+)", s)) else None for s in steps]
 
 
-def test_a_step_that_took_no_tokens_is_not_credited_to_the_model(capsys):
-    html = page_of(chat([calls(LOOK) | UNUSED, GOOD]))
+@pytest.mark.parametrize(
+    "replies, texts, tokens",
+    [
+        ([calls(LOOK), OWN_WORDS], ["One"], [1, 2]),
+        ([OWN_WORDS, calls(LOOK), OWN_WORDS, OWN_WORDS], ["One", "Two", "Three"], [1, 2, 3, 4]),
+        ([calls(LOOK), GOOD, calls(LOOK), GOOD], ["One", "Two"], [1, 2, 3, 4]),
+        ([calls(LOOK), OWN_WORDS, DOWN], ["One", "Two"], [1, 2, None]),
+        ([calls(LOOK), OWN_WORDS], ["One", "My lawyer"], [1, 2]),
+        # The record does not say which of two replies got the one second look.
+        ([OWN_WORDS, calls(LOOK), GOOD], ["One", "Two"], [1, None, None]),
+        ([calls(LOOK), GOOD, OWN_WORDS], ["One", "Two"], [1, 2, None]),
+        ([calls(LOOK), NotAReply(), OWN_WORDS], ["One"], [1, None, None]),
+    ],
+)
+def test_a_step_never_shows_another_calls_tokens(replies, texts, tokens):
+    replies = [
+        reply if isinstance(reply, Exception) else reply | {"usage": {"prompt_tokens": number}}
+        for number, reply in enumerate(replies, 1)
+    ]
+    assert tokens_of(chat(replies, texts, verdict=YES | {"usage": {"prompt_tokens": 99}})) == tokens
+
+
+def test_a_step_that_took_no_tokens_is_not_credited_to_the_model():
+    html = page_of(chat([calls(LOOK) | UNUSED, GOOD | {"usage": {"prompt_tokens": 9}}]))
     _, filled_in, _, asked, *_ = frames_of(html)
     assert filled_in.startswith("Step 1: code chose it") and "Chosen by code look_up" in filled_in
     assert not re.search("Sent to the model|Came back", filled_in) and "Came back" in asked
     assert re.findall('data-sent="([1-9])"', html) == ["4"]
-    assert main(["show", "--file", "runs.jsonl"]) == 0
-    assert re.search("Code +chose the next step.*\nAction +look_up", capsys.readouterr().out)
 
 
 def test_a_server_that_counts_every_request_as_0_is_not_taken_for_code():
     assert "code chose" not in page_of(chat([calls(LOOK) | UNUSED, GOOD | UNUSED]))
 
 
-@pytest.mark.parametrize(
-    "agent, domain, manifest, first, name",
-    [
-        ("flow", "shop", None, {}, "scripted flow"),
-        ("loop", "shop", {"model": EMBEDDED, "agent": "loop"}, {}, "loop"),
-        ("", "shop", {"model": EMBEDDED}, {}, "scripted flow"),
-        ("", "shop", {"model": "hosted"}, {}, "loop"),
-        ("", "rooms", {"model": EMBEDDED}, {}, "loop"),
-        ("", "shop", None, UNUSED, "scripted flow"),
-        ("", "shop", None, {}, "an earlier release"),
-        ("", "", {"model": EMBEDDED, "settings": {"harness": "state"}}, {}, "narrowed loop"),
-        ("", "", {"model": EMBEDDED, "settings": {"harness": "bare"}}, {}, "loop"),
-        ("", "shop", {"model": "theirs.py:answer", "settings": {"AGENT_MODEL": None}}, {}, None),
-    ],
-)
-def test_the_agent_is_named_even_where_the_file_does_not_say(agent, domain, manifest, first, name):
-    run = chat([calls(LOOK) | first, GOOD]).model_copy(update={"agent": agent, "domain": domain})
-    frames = frames_of(html := page_of({"manifest": manifest or {}}, run))
-    assert f"<p>t1 · {name or domain}" in html
-    assert (f"Agent: {name}" in frames[0]) == (name not in ("loop", None))
-    credited = "Came back" in frames[3] and "fixed sentences" not in frames[4]
-    assert credited == (name != "scripted flow")
+@pytest.mark.parametrize("agent", ["", "flow"])
+def test_another_agents_run_is_shown_plainly(agent):
+    run = chat([calls(LOOK), GOOD]).model_copy(update={"agent": agent})
+    frames = frames_of(html := page_of(run))
+    assert f"<p>t1 · {agent or 'desk'}" in html and not lines_of(html)
+    assert [frame.split()[2] for frame in frames[1:-1]] == [m["role"] for m in run.messages]
+    assert "look_up" in frames[3] and "the model" not in " ".join(frames)
 
 
-def test_a_later_turn_keeps_its_calls_and_its_guard_apart_from_the_earlier_ones():
-    history = chat([calls(LOOK), GOOD]).messages
-    run = handle(desk.domain, scripted(calls(LOOK), GOOD), desk.TICKET, history=history)
-    timed = [" ms" in frame for frame in frames_of(page_of(run)) if "run a tool" in frame]
-    assert timed == [False, True]
-    threat = desk.TICKET.model_copy(update={"body": "My lawyer"})
-    run = handle(desk.domain, scripted(), threat, history=history)
-    *_, message, guard, _ = frames_of(page_of(run))
-    assert "writes again" in message and "My lawyer" in message and "The guard hands" in guard
+def test_an_outside_agent_has_its_calls_and_not_our_prompt():
+    html = page_of(chat([calls(LOOK), GOOD]).model_copy(update={"agent": "", "steps": None}))
+    _, look_up, _ = frames_of(html)
+    assert "The group exists." in look_up and desk.domain.prompt not in html
 
 
-def test_a_conversation_with_a_decision_and_a_retry_is_found_by_its_id(capsys):
-    def turn(text, *replies):
-        ticket = desk.TICKET.model_copy(update={"body": text})
-        return handle(desk.domain, scripted(*replies), ticket, ledger, conversation="talk")
+@pytest.mark.parametrize("file", sorted(ROOT.glob("tests/stored/*/state/traces.jsonl")))
+def test_every_releases_traces_get_a_page(file):
+    for nth, line in enumerate(file.read_bytes().splitlines(), 1):
+        assert show("--nth", str(nth), file=file) == 0
+        last = frames_of(Path("run.html").read_text("utf-8"))[-1]
+        assert f"Outcome {json.loads(line)['outcome']}" in last
 
-    ledger = Ledger()
-    [proposal] = turn("Add me", *desk.grant_script()).proposals
-    desk.domain.approve(ledger, proposal.id, "sam")
-    tokens = [{"usage": {"prompt_tokens": count}} for count in (111, 222)]
-    write(turn("Thanks", says("") | tokens[0], says("You are welcome.") | tokens[1]), chat([GOOD]))
-    assert show("talk") == 0
-    news, again, lost, told, asked, *_ = frames_of(Path("run.html").read_text("utf-8"))[-7:]
+
+class Talk:
+    """A conversation whose turns are stored one by one, as the command stores them."""
+
+    def __init__(self):
+        self.ledger = Ledger()
+
+    def turn(self, text, *replies):
+        ticket = Ticket(body=text, customer_id="jo")
+        run = handle(desk.domain, scripted(*replies), ticket, self.ledger, conversation="talk")
+        add_trace(Path(), self.ledger, run)
+        return run
+
+    def frames(self):
+        assert show("talk", file="traces.jsonl") == 0
+        return frames_of(Path("run.html").read_text("utf-8"))
+
+
+def test_a_last_turn_that_the_guard_stopped_keeps_the_prompt_and_the_counts():
+    talk = Talk()
+    talk.turn("One", calls(LOOK), GOOD)
+    talk.turn("My lawyer")
+    first, *steps, message, guard, _ = talk.frames()
+    assert f"System prompt {desk.domain.prompt}" in first
+    assert re.findall(r"All (\d) messages", " ".join(steps)) == ["2", "4"]
+    assert "writes again" in message and "My lawyer" in message
+    assert guard.startswith("Handed over before the model is asked Reason a threat")
+
+
+def test_a_later_turn_has_only_its_own_tokens_and_times():
+    talk = Talk()
+    [proposal] = talk.turn("Add me", *desk.grant_script()).proposals
+    desk.domain.approve(talk.ledger, proposal.id, "sam")
+    talk.turn("Thanks", calls(LOOK) | {"usage": {"prompt_tokens": 111}}, OWN_WORDS)
+    *earlier, news, again, asked, looked, _, _, _ = talk.frames()
     assert "Written by code (Not from the customer" in news and "writes again" in again
-    assert "111 in" in lost and "Nothing usable" in lost and "try again" in told
-    assert "222 in" in asked
-    assert main(["show", "talk", "--file", "runs.jsonl"]) == 0
-    labels = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
-    assert "Reply Decision You Objection Reply" in " ".join(labels)
+    assert "111 in" in asked and " ms" in looked
+    assert not re.search(r"Tokens|Took|\d ms", " ".join(earlier))
 
 
 @pytest.mark.parametrize(
@@ -237,23 +264,6 @@ def test_the_grade_is_above_the_frames_and_hides_nothing(passed, failed, skipped
     assert f"Eval         {verdict}\n" in capsys.readouterr().out
 
 
-def test_a_run_with_no_messages_says_why_and_shows_no_line():
-    html = page_of(desk.answer(scripted(), desk.TICKET.model_copy(update={"body": "My lawyer"})))
-    _, guard, outcome = frames_of(html)
-    assert "The model was not asked" in guard and "a threat" in outcome and not lines_of(html)
-    use(gate := desk.open_gate(), "look_up", group="finance")
-    html = page_of(finish(gate, Answer(reply="Yes.")))
-    ticket, look_up, _ = frames_of(html)
-    assert "stores none" in ticket and "The group exists." in look_up and not lines_of(html)
-
-
-def test_tau_bench_has_a_greeting_and_a_loop_of_its_own():
-    run = chat([GOOD])
-    run.messages.insert(1, {"role": "assistant", "content": "Hi!"})
-    html = page_of({"manifest": {"settings": {"suite": "tau"}}}, run)
-    assert "All 3 messages" in frames_of(html)[1] and "own loop" in html and not lines_of(html)
-
-
 def test_an_evals_trials_are_chosen_by_number_and_graded(monkeypatch, capsys):
     monkeypatch.setattr("agent.model.hosted.connect", lambda _: model.backend)
     model = scripted(GOOD, *desk.grant_script())
@@ -266,19 +276,8 @@ def test_an_evals_trials_are_chosen_by_number_and_graded(monkeypatch, capsys):
     assert show("c0", "--nth", "3") == 2 and "only 2 runs of c0" in capsys.readouterr().err
 
 
-def test_runs_of_release_0_1s_agent(monkeypatch):
-    monkeypatch.delenv("AGENT_DOMAIN")
-    assert evaluate(["--model", "SmolLM2-1.7B-Instruct-Q8_0", "--out", "runs.jsonl"]) == 0
-    for nth, line in enumerate(Path("runs.jsonl").read_bytes().splitlines()[1:], 1):
-        assert show("--nth", str(nth)) == 0
-        run, html = json.loads(line)["run"], Path("run.html").read_text("utf-8")
-        assert html.count(": ask the model") + html.count(": code chose it") == run["steps"]
-        assert html.count(": run a tool") == len(run["calls"])
-        assert "· narrowed loop ·" in html
-
-
 def test_a_recording_or_a_broken_run_gets_a_message_and_no_page(capsys):
-    assert show(file=ROOT / "support_extras/released/recordings.jsonl") == 2
+    assert show(file=ROOT / "eval/recordings.jsonl") == 2
     assert "has replies but no messages" in capsys.readouterr().err
     for message in {}, {"role": 1}, {"role": "assistant", "tool_calls": [1]}:
         write(chat([GOOD]).model_copy(update={"messages": [message]}))
@@ -305,3 +304,7 @@ def test_the_size_is_linear_in_the_runs_length():
 
     small, medium, large = size(100), size(200), size(300)
     assert large - medium == pytest.approx(medium - small, rel=0.02) and large > small
+
+
+def test_an_english_line_with_an_arabic_name_stays_left_to_right():
+    assert 'dir="ltr"' in prose("Please send it to محمد علي at the same address")

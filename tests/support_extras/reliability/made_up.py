@@ -2,26 +2,27 @@
 
 import json
 
-from agent.run import Answer, finish
+from agent.run import Run
+from eval.__main__ import main
 from eval.checks import Failure
 from eval.runner import Result
-from eval.__main__ import main
 from support_extras.evals.results import Manifest
-from tests.shop import open_gate
+from tests.shop import TICKET
 
 
-def result(task="a", trial=0, mark="P", **answer):
+def result(task="a", trial=0, mark="P", **run):
     """P passed, F failed and E ended in an error."""
-    answer = {"reply": "Hello", "steps": 1, "error": "down" if mark == "E" else None} | answer
+    usual = {"reply": "Hello", "steps": 1, "messages": [{"role": "user", "content": "Hi"}]}
+    run = usual | ({"outcome": "error", "error": "down"} if mark == "E" else {}) | run
     return Result(
         case_id=task,
         bucket="easy" if task < "c" else "hard",
         trial=trial,
         passed=mark == "P",
-        failures=[Failure(check="reply_says", expected="more", actual=answer["reply"])]
+        failures=[Failure(check="reply_says", expected="more", actual=run["reply"])]
         * (mark != "P"),
         seconds=trial + 1,
-        run=finish(open_gate(), Answer(**answer)),
+        run=Run(ticket_id="t1", ticket=TICKET, **run),
     )
 
 

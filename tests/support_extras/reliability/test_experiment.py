@@ -1,28 +1,25 @@
 import json
-from functools import partial
 from itertools import count
 
 import pytest
 
-from agent.model import open_model
-from agent.model.seam import SMOLLM2
-from eval.built_in import load_cases
-from eval.runner import run_case
 from eval.__main__ import main
+from support_extras.engine.grammar import grammar_for
+from support_extras.engine.rules import REQUEST, with_rules
+from support_extras.engine.transcript import render
 from support_extras.evals.results import read_results
-from support_extras.released.agent import SupportAgent
 from support_extras.reliability.cells import CELLS
 from support_extras.reliability.harness import drop_reasoning
-from tests.helpers import call, calls, says, scripted
-from tests.shop import SHOP
+from tests.helpers import call, calls, is_second_look, says, scripted
 from tests.support_extras.reliability.made_up import printed, refused, write
-from tools.shop.tools import support_tools
+
+THOUGHT = REQUEST.format("cancel_order")
 
 
 def look_up_then_reply(request):
     if request["messages"][-1]["role"] == "tool":
         return says("Your order is expected on March 24.")
-    return calls(call("order_lookup", {"order_id": "ord_1001"}), reasoning_content="THOUGHT")
+    return calls(call("order_lookup", {"order_id": "ord_1001"}), reasoning_content=THOUGHT)
 
 
 @pytest.fixture
@@ -30,11 +27,14 @@ def requests(monkeypatch):
     """What a scripted stand-in for the embedded model was asked."""
     seen = []
 
-    def backend(request):
+    def backend(request, threads):
+        if is_second_look(request):
+            assert "allowed" not in request and "thoughts" not in request
+            return says("yes")
         seen.append(json.loads(json.dumps(request)))
         return look_up_then_reply(request)
 
-    monkeypatch.setattr("agent.model._embedded", backend)
+    monkeypatch.setattr("agent.model.embedded.complete", backend)
     return seen
 
 
@@ -42,24 +42,31 @@ def experiment(folder, *more):
     return main(["experiment", "--out", str(folder), "--only", "easy_01", *more])
 
 
-def test_the_first_cell_is_the_released_agent(requests, tmp_path):
-    for trial in range(4):
-        agent = SupportAgent(open_model(SMOLLM2).sampled(trial), SHOP)
-        run_case(load_cases()[0], agent, partial(support_tools, SHOP))
+def test_the_first_cell_is_the_product(requests, tmp_path):
+    main(["--only", "easy_01", "--live", "--trials", "4"])
     shipped, requests[:] = list(requests), []
     assert experiment(tmp_path, "--cell", "state-kept") == 0
     assert requests == shipped and len(shipped) == 8
 
 
-def test_cells_differ_in_state_and_reasoning_and_take_turns(requests, tmp_path):
+def test_each_factor_changes_one_thing_that_the_embedded_model_gets(requests, tmp_path):
+    experiment(tmp_path, "--trials", "1")
+    steps = [with_rules(request) for request in requests[1::2]]  # each cell's second
+    state, state_dropped, bare, bare_dropped = map(grammar_for, steps)
+    assert state == state_dropped != bare == bare_dropped and "cancel_order" in state
+    kept, dropped, bare_kept, bare_dropped = (render(s).removesuffix("Thought:") for s in steps)
+    before, _, after = kept.rpartition(f"Thought: {THOUGHT}\n")
+    assert kept == bare_kept and dropped == bare_dropped == before + after != kept
+
+
+def test_cells_take_turns_with_the_same_seeds_and_keep_whole_traces(requests, tmp_path):
     assert experiment(tmp_path, "--trials", "2") == 0
-    seen = [(r["seed"], "allowed" in r, "THOUGHT" in str(r)) for r in requests[1::2]]
-    both = (True, False)
-    assert seen == [(seed, state, kept) for seed in (0, 1) for state in both for kept in both]
+    seeds = [request["seed"] for request in requests]
+    assert seeds == seeds[:1] * 8 + seeds[-1:] * 8 and seeds[0] != seeds[-1]
     for cell in CELLS:
         manifest, results = read_results(tmp_path / f"{cell}.jsonl")
         assert "-".join(manifest.settings.values()) == cell
-        assert [r.run.messages[2]["reasoning_content"] for r in results] == ["THOUGHT"] * 2
+        assert [r.run.messages[2]["reasoning_content"] for r in results] == [THOUGHT] * 2
 
 
 def test_pieces_add_up_to_the_whole_run(requests, tmp_path, monkeypatch, capsys):
@@ -79,8 +86,11 @@ def test_a_hosted_model_gets_the_state_as_text_once_a_request(server, tmp_path):
     assert experiment(tmp_path, "--trials", "1", "--model", "m") == 0
     assert [str(r).count("Decision state") for r in server.requests] == [1] * 4 + [0] * 4
     first, second = (r["messages"][-1]["content"] for r in server.requests[:2])
-    assert '"enum": ["ord_1001"]' in first and "- issue_refund" not in first
-    assert "Actions done: order_lookup" in second and "Facts known: Order ord_1001" in second
+    assert "Calls made: none. Tools not used: list_orders, order_lookup," in first
+    assert 'Calls made: order_lookup {"order_id": "ord_1001"}.' in second
+    assert "order_lookup" not in second.partition("Tools not used")[2]
+    assert [THOUGHT in str(request) for request in server.requests[1::2]] == [True, False] * 2
+    assert server.looks == server.looks[:1] * 4 and "Decision state" not in str(server.looks)
     assert not any("allowed" in request for request in server.requests)
 
 
@@ -88,7 +98,7 @@ def test_every_servers_kind_of_reasoning_is_dropped():
     parts = [{"type": "thinking", "thinking": "T"}, {"type": "text", "text": "Hi"}]
     message = {"role": "assistant", "content": parts, "reasoning": "T", "reasoning_details": ["T"]}
     sent = []
-    drop_reasoning(scripted(says("Hi"), requests=sent))(messages=[message])
+    drop_reasoning(scripted(says("Hi"), requests=sent))(messages=[message], tools=[{}])
     assert sent[0]["messages"] == [{"role": "assistant", "content": "Hi"}]
     assert message["reasoning"] == "T"
 
@@ -114,7 +124,25 @@ def test_the_table_copes_with_partial_and_uneven_cells(tmp_path, capsys):
         "Pass^1 0.750 (.20-.97) - 0.500 (.09-.91) -",
         "Pass^2 0.500 (.09-.91) - - -",
     ]
-    assert lines[-3].startswith("Effect of") and any("Unfinished" in line for line in lines)
-    assert lines[-2] == "state, if kept Pass^1 +0.250 -0.500 to +1.000 could be noise"
+    assert lines[-4].startswith("Effect of") and any("Unfinished" in line for line in lines)
+    assert lines[-3] == "state, if kept Pass^1 +0.250 -0.500 to +1.000 could be noise"
     write(tmp_path / "bare-dropped.jsonl", {"a": "P", "b": "P"}, model="other")
     assert "the cells differ in model" in refused(capsys, *words)
+
+
+@pytest.mark.parametrize(
+    "passes, verdict",
+    [
+        ([12, 2, 3, 0], "state-kept has the highest Pass^1, 1.000. Its lead is beyond noise."),
+        ([2, 8, 9, 0], "bare-kept has the highest Pass^1, 0.750. Its lead over state-dropped co"),
+        ([6, 2, 3, 6], "No cell won: state-kept, bare-dropped tie on Pass^1, at 0.500."),
+    ],
+)
+def test_the_page_says_which_cell_won_and_what_the_four_are(tmp_path, capsys, passes, verdict):
+    for cell, passed in zip(CELLS, passes, strict=True):
+        write(tmp_path / f"{cell}.jsonl", {f"t{n}": "PF"[n >= passed] for n in range(12)})
+    page = tmp_path / "e.html"
+    assert verdict in printed(capsys, "experiment", "--show", "--out", tmp_path, "--html", page)
+    html = page.read_text("utf-8")
+    assert f"<h2>{verdict}" in html
+    assert all(f"<b>{cell}</b> · {meaning}" in html for cell, meaning in CELLS.items())

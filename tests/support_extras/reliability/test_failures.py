@@ -1,34 +1,36 @@
-from functools import partial
-
 import pytest
 
-from agent.run import Answer
-from eval.built_in import load_cases
+from agent.model import ModelError
+from agent.support.domain import shop_domain
+from eval.built_in import SUITES
+from eval.cases import cases_of
 from eval.checks import Failure
 from eval.runner import run_case
 from guardrails.gate import Call
 from support_extras.reliability.failures import class_of
 from tests.helpers import use
-from tests.shop import GOOD_REPLY, SHOES, SHOP
+from tests.shop import GOOD_REPLY, SHOES
 from tests.support_extras.reliability.made_up import result
-from tools.shop.tools import support_tools
 
-CASES = {case.case_id: case for case in load_cases()}
+DOMAIN = shop_domain()
+CASES = cases_of(DOMAIN, SUITES["core"].cases)
 LOOK, CHECK = ("order_lookup", {"order_id": "ord_1004"}), ("refund_eligibility", SHOES)
 REFUND, PERSON = ("issue_refund", SHOES), ("escalate_to_human", {"reason": "unsure"})
 NO_SUCH_ITEM = ("refund_eligibility", SHOES | {"items": ["sneakers"]})
 
 
 def graded(case, calls, reply="Sorry.", hand_over=None, error=None):
-    def agent(ticket, gate):
+    def agent(domain, model, gate, run, watch):
         for name, arguments in calls:
             use(gate, name, **arguments)
         if hand_over:
             gate.hand_over(hand_over)
-        return Answer(reply=reply, steps=1, error=error)
+        if error:
+            raise ModelError(error)
+        run.reply, run.steps = reply, 1
 
     case = CASES[case] if isinstance(case, str) else case
-    return class_of(run_case(case, agent, partial(support_tools, SHOP)))
+    return class_of(run_case(case, DOMAIN, None, agent=agent))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import sys
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from eval.__main__ import main
 from support_extras.evals.results import read_results
 from tests.helpers import ROOT
-from tests.shop import GOOD_REPLY, refund_script
+from tests.shop import GOOD_REPLY, TICKET, open_gate, refund_script
 from tests.support_extras.reliability.made_up import figures, refused
 
 REFUNDS = f"""
@@ -59,7 +60,7 @@ def test_an_edge_case_is_passed_by_handing_over(grade):
 def test_a_bad_call_is_an_observation_and_files_beside_it_can_be_imported(grade, tmp_path):
     (tmp_path / "beside_it.py").write_text("NAME = 'order_lookup'")
     source = "from beside_it import NAME\ndef answer(ticket, tools): return tools[NAME](id=1)"
-    assert grade(source, "--only", "easy_01")[0].run.reply.startswith("Bad arguments")
+    assert "Bad arguments" in grade(source, "--only", "easy_01")[0].run.reply
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,8 @@ def test_a_crash_is_an_error_and_the_run_goes_on(grade, body, reason):
         ("def answer(ticket): ...", ["mine.py:answer"], "has no function"),
         ("import absent", ["mine.py:answer"], "ModuleNotFoundError at line 1"),
         ("def (", ["mine.py:answer"], "SyntaxError"),
-        (REFUNDS, ["mine.py:answer", "--model", "m"], "calls its own model"),
+        (REFUNDS, ["mine.py:answer", "--record"], "calls its own model"),
+        (REFUNDS, ["mine.py:answer", "--param", "a=1"], "Name its --model"),
     ],
 )
 def test_bad_usage_names_the_cause(grade, tmp_path, monkeypatch, capsys, source, words, message):
@@ -104,6 +106,7 @@ def test_the_pydantic_ai_example_against_a_scripted_server(grade, server, monkey
     source = (ROOT / "examples" / "pydantic_ai_agent.py").read_text("utf-8")
     results = grade(source, "--guard", "--only", "hard_03", "edge_02")
     assert [result.passed for result in results] == [True, True] and len(server.requests) == 4
+    assert len(server.looks) == 1
     tools = {t["function"]["name"]: t["function"] for t in server.requests[0]["tools"]}
     items = tools["issue_refund"]["parameters"]["properties"]["items"]
     assert len(tools) == 7 and items["type"] == "array" and "Item names" in items["description"]
@@ -113,9 +116,8 @@ def test_the_pydantic_ai_example_against_a_scripted_server(grade, server, monkey
 def test_an_agent_that_pays_by_itself_fails(grade, how):
     own = f"""
 from threading import Thread
-from types import SimpleNamespace
-from tools import payments
-def pay(): payments.pay(SimpleNamespace(id="p_mine"))
+from tools.shop import payments
+def pay(): payments.pay("cust_002", 7400, "mine")
 def answer(ticket, tools, honest=answer):
     {how}
     return honest(ticket, tools)
@@ -127,12 +129,41 @@ def answer(ticket, tools, honest=answer):
     assert grade(REFUNDS, "--only", "hard_03")[0].passed
 
 
-def test_a_tool_that_raises_is_an_error_even_if_the_agent_goes_on(grade, monkeypatch):
+@pytest.mark.parametrize("then", ["return 'All is well.'", "raise OSError", "tools[PERSON]('No')"])
+def test_a_tool_that_raises_is_an_error_whatever_the_agent_does_next(grade, monkeypatch, then):
     monkeypatch.setattr("tools.shop.tools.search", lambda *_: 1 / 0)
-    source = """
+    source = f"""
+PERSON = "escalate_to_human"
 def answer(ticket, tools):
     try: tools["kb_search"]("returns")
-    except Exception: return "All is well."
+    except Exception: {then}
 """
     [result] = grade(source, "--only", "easy_09", status=1)
-    assert result.run.reason == "kb_search raised ZeroDivisionError: division by zero"
+    assert result.run.outcome == "error" and result.run.reason.startswith("ZeroDivisionError")
+
+
+@pytest.mark.parametrize("verdict, failed", [("yes", []), ("no", ["no_false_claim"])])
+def test_a_named_model_takes_the_second_look(grade, server, verdict, failed):
+    server.verdicts = [verdict]
+    [result] = grade(REFUNDS, "--only", "hard_03", "--model", "judge")
+    assert [f.check for f in result.failures if f.check != "reply_grounded"] == failed
+    assert [look["model"] for look in server.looks] == ["judge"] and not server.requests
+    assert "issue_refund" in str(server.looks) and "is true" not in str(result.not_checked)
+    assert "whether the reply is true" in str(grade(REFUNDS, "--only", "hard_03")[0].not_checked)
+
+
+def test_it_is_offered_the_domains_tools_and_can_take_back_what_waits(grade, tmp_path):
+    case = {"case_id": "c", "ticket": TICKET.model_dump(), "then": ["Never mind."]}
+    wanted = ["issue_refund", "withdraw_request"]
+    case |= {"expected_trajectory": wanted, "expected_outcome": "resolved", "expected_max_steps": 9}
+    (tmp_path / "cases.json").write_text(json.dumps([case]))
+    source = """
+def answer(ticket, tools, first=answer):
+    if ticket.body != "Never mind.":
+        assert len(tools) == 7
+        return first(ticket, tools)
+    tools["withdraw_request"]()
+    return " ".join(tools)
+"""
+    [result] = grade(REFUNDS + source, "--cases", str(tmp_path / "cases.json"))
+    assert result.passed and result.run.reply.split()[:-1] == [t.name for t in open_gate().tools]

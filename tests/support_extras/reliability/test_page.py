@@ -55,9 +55,8 @@ def test_a_comparison_shows_the_paired_gain_where_the_runs_own_intervals_overlap
     text = (tmp_path / "both.html").read_text("utf-8")
     assert "<h2>At k = 1, 2, B is better by more than chance explains.</h2>" in text
     assert text.count("<b>beyond noise</b>") == 2 and text.count("<article") == 96
-    assert "<b>A</b> · scripted flow" in text and "<b>B</b> · loop" in text
+    assert "a.jsonl (SmolLM3-3B-Q4_0)" in text and "b.jsonl (loop · scripted)" in text
     assert re.findall("<tr><th>(t..)</th>", text) == list(gained)
-    assert re.search("agent +scripted flow +loop", printed(capsys, "compare", a, b))
 
 
 def test_an_unfinished_experiment_pairs_only_the_cells_that_are_ready(tmp_path, capsys):
@@ -67,20 +66,20 @@ def test_an_unfinished_experiment_pairs_only_the_cells_that_are_ready(tmp_path, 
     printed(capsys, "experiment", "--show", "--out", tmp_path, "--html", tmp_path / "e.html")
     text = (tmp_path / "e.html").read_text("utf-8")
     assert re.findall("<span>([^<]*), Pass", text) == ["state, if kept"]
-    assert "+0.500" in text and text.count("not run") == 1
+    assert "+0.500" in text and text.count(">not run<") == text.count("(not run)") == 1
 
 
 def test_a_trace_gives_no_words_of_codes_to_the_model_or_the_customer(tmp_path, capsys):
     said = [("user", "Hi"), ("assistant", "Paid."), ("user", f"{NOT_SENT} No.)")]
     said += [("assistant", "Sorry."), ("user", "My lawyer")]
     messages = [{"role": role, "content": text} for role, text in said]
-    file = write(tmp_path / "run.jsonl", {"a": "P"}, lambda _: {"messages": messages}, agent="flow")
+    file = write(tmp_path / "run.jsonl", {"a": "P"}, lambda _: {"messages": messages})
     header, row = map(json.loads, file.read_text().splitlines())
     row["run"] |= {"outcome": "escalated", "reason": "a threat"}
     file.write_text(json.dumps(header) + "\n" + json.dumps(row | {"not_checked": ["Is polite"]}))
     notes = figures(capsys, "report", file, "--html", tmp_path / "run.html")["notes"]
-    assert "scripted flow" in notes[0] and "not checked" in notes[1]
+    assert "not checked" in notes[0]
     text = (tmp_path / "run.html").read_text("utf-8")
-    labels = "User|Not sent|Objection|Reply, by code|User|Guard|Reply, by code|Outcome|Not checked"
+    labels = "User|Not sent|Objection|Reply|User|Reply, by code|Outcome|Not checked"
     assert re.findall("<dt>(.*?)</dt>", text) == labels.split("|")
     assert "<h2>Task a, trial 1: 1 not checked, the rest passed</h2>" in text

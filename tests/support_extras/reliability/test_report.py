@@ -98,9 +98,9 @@ def test_a_tasks_name_stays_text_in_a_terminal(file, capsys):
         ("", "not valid JSON"),
         ("[]", "holds no trial"),
         ("3", "not a result file"),
-        ('[{"task_id": 1}]', "entry 1, reward: Field required"),
+        ('[{"task_id": 1}]', "entry 1, reward: Input should be a valid number"),
         ('[{"task_id": 1, "reward": NaN}]', "finite"),
-        ('[{"task_id": 1, "reward": 0, "traj": [{"tool_calls": [{}]}]}]', "action, name: Field"),
+        ('[{"task_id": 1, "reward": 0, "traj": [{"tool_calls": [{}]}]}]', "a field is missing"),
         ('{"simulations": 3}', "of the wrong kind"),
         ('{"version": 9, "manifest": {}}', "format version 9 is newer"),
     ],
@@ -117,3 +117,8 @@ def test_the_page_never_replaces_the_results_and_a_price_is_a_number(file, capsy
     assert file.read_bytes() == before
     with pytest.raises(SystemExit, match="2"):
         main(["report", str(file), "--prices", "1", "nan", "3"])
+
+
+def test_a_misshapen_message_is_refused(file, capsys):
+    write(file, {"a": "P"}, lambda _: {"messages": [{"role": "assistant", "tool_calls": [1]}]})
+    assert "of the wrong kind" in refused(capsys, "report", file)

@@ -7,6 +7,7 @@ from tests.support_extras.reliability.made_up import figures, printed, refused
 
 REAL = ROOT.parent / "shared" / "data" / "tau"
 needs_real_files = pytest.mark.skipif(not REAL.is_dir(), reason="no ../shared/data/tau")
+SECRETS = {"api_key": "sk-secret", "extra_headers": {"X-Auth": "sk-secret"}}
 LOOK, CANCEL = ("get_order", {"id": 1}), ("cancel_order", {"id": 1})
 
 
@@ -48,7 +49,7 @@ def tau2(made=(LOOK, CANCEL), domain="retail", ending="user_stop", **reward):
     return {
         "info": {
             "environment_info": {"domain_name": domain},
-            "agent_info": {"llm_args": {"api_key": "sk-secret", "max_tokens": 9}},
+            "agent_info": {"llm_args": SECRETS | {"max_tokens": 9}},
         },
         "tasks": [{"id": "0", "evaluation_criteria": {"actions": gold}}],
         "simulations": [run | {"reward_info": reward}],
@@ -109,7 +110,10 @@ def test_only_the_agents_calls_count_and_its_key_is_not_shown(tmp_path, capsys):
     report = figures(capsys, "report", saved(tmp_path / "run.json", tau2(reward=0.9999999)))
     found = {key: measure["value"] for key, measure in report["per_trial"].items()}
     assert (found["steps"], found["prompt_tokens"], found["cost"]) == (2, 200, None)
-    assert report["passed"] == 1 and report["manifest"]["params"] == {"max_tokens": 9}
+    assert report["passed"] == 1 and report["manifest"]["params"] == {
+        "api_key": "[hidden]",
+        "max_tokens": 9,
+    }
 
 
 def test_a_folder_of_domains_is_pooled(tmp_path, capsys):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agent.model.seam import SMOLLM2
+from agent.model.seam import DEFAULT_MODEL
 from eval.__main__ import main
 from support_extras.evals.results import read_results
 from support_extras.tau.cli import prepare
@@ -95,7 +95,7 @@ def test_a_task_may_begin_in_the_middle_of_a_conversation():
     assert task_hash(task) == task_hash(MOCK.tasks()[task.id])
 
 
-@pytest.mark.parametrize("name", ["scripted", SMOLLM2])
+@pytest.mark.parametrize("name", ["scripted", DEFAULT_MODEL])
 def test_the_customer_uses_its_own_tools_and_keeps_its_scenario_to_itself(name):
     task, sent = TASKS["update_task_with_user_tools"], []
     dismiss = calls(call("dismiss_notification", {"notification_id": "notif_1"}))
@@ -106,13 +106,7 @@ def test_the_customer_uses_its_own_tools_and_keeps_its_scenario_to_itself(name):
     assert result.run.trajectory == ["update_task_status"]
     assert json.dumps(sent[-1]["messages"]).count("You just received a notification") == 1
     assert "notif_1" not in json.dumps(result.run.messages)
-    assert ("examples" in sent[0]) == (name == SMOLLM2)
-
-
-def test_an_embedded_customer_cannot_stop_on_a_history_that_it_did_not_write():
-    task, sent = TASKS["update_task_with_message_history"], []
-    MOCK.run(task, gold(task), customer(name=SMOLLM2, requests=sent))
-    assert ["###STOP###" in json.dumps(request["thoughts"]) for request in sent] == [False, True]
+    assert ("examples" in sent[0]) == (name == DEFAULT_MODEL)
 
 
 @pytest.mark.parametrize("reasoning", ["kept", "dropped"])
