@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from agent.memory import is_the_customers
 from agent.model.seam import Json
@@ -32,36 +31,25 @@ def add_trace(state: Path, ledger: Ledger, run: Run) -> None:
         raise
 
 
-def rows(path: Path, conversation: str = "") -> Iterator[tuple[int, Json]]:
-    """Each stored run, and where its line starts. A broken line hides no other.
-
-    The runs of `conversation` get back the messages that were left out of their lines.
-    """
+def rows(path: Path) -> Iterator[tuple[int, Json]]:
+    """Each stored run, and where its line starts. A broken line hides no other."""
     start = 0
-    so_far: dict[int, Any] = {}  # that conversation's messages
     with path.open("rb") as file:
         for line in file:
-            with suppress(ValueError, LookupError, TypeError, RecursionError):
+            with suppress(ValueError, RecursionError):
                 if isinstance(row := json.loads(line), dict):
                     check_version(path, row.get("version", 0), FORMAT_VERSION)
-                    if conversation and row.get("conversation") == conversation:
-                        _complete(row, so_far)
                     yield start, row
             start += len(line)
 
 
-def _complete(row: Json, so_far: dict[int, Any]) -> None:
-    first = row.pop("left_out", 0)
-    prompt = [message for message in row["messages"] if message["role"] == "system"]
-    own = row["messages"][len(prompt) :]
-    so_far.update(enumerate(own, first))
-    row["messages"] = prompt + [so_far[n] for n in range(first) if n in so_far] + own
-
-
 def turns(path: Path, conversation: str) -> dict[int, Run]:
     """A conversation's runs, by where their lines start. Each holds only its own messages."""
-    found = {start: row for start, row in rows(path) if row.get("conversation") == conversation}
-    return {start: validate(Run, row, str(path)) for start, row in found.items()}
+    return {
+        start: validate(Run, row | {"remembered": row.get("left_out", 0)}, str(path))
+        for start, row in rows(path)
+        if row.get("conversation") == conversation
+    }
 
 
 def as_case(path: Path, name: str | None) -> Json:

@@ -145,4 +145,5 @@ class _Handler(BaseHTTPRequestHandler):
 def as_listed(run, customer, text):
     """A lone ticket's proposals as `approvals --json` gives them: with who wrote, and what."""
     said = [{"from": "customer", "text": text}, {"from": "agent", "text": run["reply"]}]
-    return [proposal | {"customer_id": customer, "said": said} for proposal in run["proposals"]]
+    more = {"customer_id": customer, "said": said, "written_since": [], "carried_out_before": []}
+    return [proposal | more for proposal in run["proposals"]]

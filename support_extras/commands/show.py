@@ -14,39 +14,24 @@ from support_extras.pages.steps import grade, page
 from tools.files import InputError, validate
 from tools.ledger import open_ledger
 
-_MISSHAPEN = (LookupError, TypeError, AttributeError)
-
 
 def main(options: Namespace) -> int:
     path = options.file or options.state / TRACES
     row, start, manifest = _find(path, options.id, options.nth)
-    run = validate(Run, row.get("run", row), str(path))
-    result = row if "run" in row else {}
+    result = row if "run" in row else {}  # an eval's result holds its run
+    runs = [validate(Run, row.get("run", row), str(path))]
+    if runs[0].conversation and not result:
+        runs = [run for at, run in turns(path, runs[0].conversation).items() if at <= start]
     try:
         if options.html:
-            write_page(options.html, page(run, result, manifest))
-        elif not options.json:
-            stored = turns(path, run.conversation) if run.conversation and not result else {}
-            _show_steps([turn for at, turn in stored.items() if at <= start] or [run], result)
-    except _MISSHAPEN as error:
-        raise InputError(
-            f"{path}: this run is not in the Chat Completions format that we store: {error!r}"
-        ) from None
-    if options.json:
-        print(json.dumps(run.model_dump()))
-    if options.json or options.html:
-        return 0
-    if not options.file and (options.state / "ledger.sqlite").exists():
-        with closing(open_ledger(options.state)) as ledger, suppress(InputError):
-            run.proposals = [ledger.get(proposal.id) for proposal in run.proposals]  # as of now
-    for proposal in run.proposals:
-        show_proposal(proposal)
-    times = [f"{run.seconds:.2f} s in all, from {run.started_at}"] if run.seconds else []
-    if run.usage:
-        times.append("model: " + ", ".join(f"{call.seconds:.2f} s" for call in run.usage))
-    times += [f"{c.name}: {c.seconds * 1000:.1f} ms" for c in run.calls if c.seconds is not None]
-    if times:
-        field("Time", "\n".join(times), "dim")
+            write_page(options.html, page(_as_the_model_read_it(runs), result, manifest))
+        if options.json:
+            print(json.dumps(_as_the_model_read_it(runs).model_dump()))
+        if not options.json and not options.html:
+            _show(runs, result, options)
+    except (LookupError, TypeError, AttributeError) as error:
+        problem = "this run is not in the Chat Completions format that we store"
+        raise InputError(f"{path}: {problem}: {error!r}") from None
     return 0
 
 
@@ -54,14 +39,13 @@ def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, int, Json]
     """The line that holds the run, where it starts, and the file's manifest if it has one."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
-    found, manifest, count, hint = Json(), Json(), 0, ""
+    found, manifest, count, hint = (Json(), 0), Json(), 0, ""
     for start, row in rows(path):
         manifest = row.get("manifest", manifest)
-        run = row.get("run", row)  # an eval's result holds its run
-        run = run if isinstance(run, dict) else {}
+        run = row["run"] if isinstance(row.get("run"), dict) else row
         ids = (None, row.get("case_id"), run.get("ticket_id"), run.get("conversation"))
         if id in ids and "ticket" in run:
-            found, found_at, count = row, start, count + 1
+            found, count = (row, start), count + 1
             if count == nth:
                 break
         elif "key" in row and "reply" in row:
@@ -69,12 +53,20 @@ def _find(path: Path, id: str | None, nth: int | None) -> tuple[Json, int, Json]
     if count < (nth or 1):
         only = {0: "no run", 1: "only 1 run"}.get(count, f"only {count} runs")
         raise InputError(f"{path} holds {only} of {id or 'any ticket'}.{hint}")
-    if "left_out" in found:  # its conversation's earlier lines hold the rest of its messages
-        found = next(row for start, row in rows(path, found["conversation"]) if start == found_at)
-    return found, found_at, manifest
+    return *found, manifest
 
 
-def _show_steps(runs: list[Run], result: Json) -> None:
+def _as_the_model_read_it(runs: list[Run]) -> Run:
+    """The last turn, with the earlier turns' messages that its line leaves out."""
+    history: list[Json] = []
+    for run in runs:
+        history[run.remembered :] = [m for m in run.messages if m["role"] != "system"]
+    return (
+        run.model_copy(update={"messages": run.messages[:1] + history}) if run.remembered else run
+    )
+
+
+def _show(runs: list[Run], result: Json, options: Namespace) -> None:
     field("Ticket", runs[-1].ticket_id, "bold")
     for run in runs:
         # The model is not shown again what the guard stopped, so a chat's steps may lack it.
@@ -85,3 +77,17 @@ def _show_steps(runs: list[Run], result: Json) -> None:
     if result:
         box = grade(result)
         field("Eval", f"{box.text}\n{box.aside}".strip(), "red" if box.failed else "")
+
+    proposals = [proposal for run in runs for proposal in run.proposals]
+    if not options.file and (options.state / "ledger.sqlite").exists():
+        with closing(open_ledger(options.state)) as ledger, suppress(InputError):
+            proposals = [ledger.get(proposal.id) for proposal in proposals]  # as of now
+    for proposal in proposals:
+        show_proposal(proposal)
+
+    times = [f"{run.seconds:.2f} s in all, from {run.started_at}"] if run.seconds else []
+    if run.usage:
+        times.append("model: " + ", ".join(f"{call.seconds:.2f} s" for call in run.usage))
+    times += [f"{c.name}: {c.seconds * 1000:.1f} ms" for c in run.calls if c.seconds is not None]
+    if times:
+        field("Time", "\n".join(times), "dim")

@@ -4,7 +4,7 @@ Results are appended as they finish, so an interrupted run loses nothing and can
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from hashlib import sha256
 from pathlib import Path
@@ -62,7 +62,7 @@ def code_version() -> str:
     root = Path(__file__).parents[2]
     files = [f for name in ("agent", "guardrails", "tools") for f in (root / name).rglob("*.py")]
     files += root.glob("support_extras/engine/*.py")
-    files += [root / "eval" / "checks.py", root / "eval" / "runner.py"]
+    files += [root / "eval" / f"{name}.py" for name in ("checks", "phrases", "runner")]
     return digest(sorted(file.read_text(encoding="utf-8") for file in files))
 
 
@@ -98,29 +98,31 @@ def run_trials(
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
     with locked(out) if out else nullcontext():
-        yield from _trials(run_one, manifest, out)
+        stored = _resume(out, manifest) if out else []
+        yield from stored
+        done = {(result.case_id, result.trial) for result in stored}
+        planned = ((name, trial) for trial in range(manifest.trials) for name in manifest.cases)
+        left = (job for job in planned if job not in done)
+        for result in in_order(lambda job: run_one(*job), left, manifest.jobs):
+            if out:
+                append_line(out, result.model_dump_json())
+            yield result
 
 
-def _trials(
-    run_one: Callable[[str, int], Result], manifest: Manifest, out: Path | None
-) -> Iterator[Result]:
+def _resume(out: Path, manifest: Manifest) -> list[Result]:
+    """What the file already holds. Unless that is everything, it is made ready for more."""
     stored: list[Result] = []
-    if out and out.exists() and out.stat().st_size:
+    if out.exists() and out.stat().st_size:
         old, stored = read_results(out)
         manifest = _continued(old, manifest, out)
         warn(f"Resuming {out}: {len(stored)} results are kept and not run again.")
-    done = {(result.trial, result.case_id) for result in stored}
-    planned = ((trial, name) for trial in range(manifest.trials) for name in manifest.cases)
-    left = (job for job in planned if job not in done)
-    yield from stored
-    if out and len(stored) < manifest.trials * len(manifest.cases):
+    if len(stored) < manifest.trials * len(manifest.cases):
         if "+" in manifest.code_version:
             warn(f"{out} mixes versions of the code. For a fresh run, use another --out.")
-        _write(out, manifest, stored)
-    for result in in_order(lambda job: run_one(job[1], job[0]), left, manifest.jobs):
-        if out:
-            append_line(out, result.model_dump_json())
-        yield result
+        header = {"version": FORMAT_VERSION, "manifest": manifest.model_dump(mode="json")}
+        lines = [json.dumps(header), *(result.model_dump_json() for result in stored)]
+        replace_text(out, "".join(line + "\n" for line in lines))
+    return stored
 
 
 def _continued(old: Manifest, new: Manifest, out: Path) -> Manifest:
@@ -133,12 +135,6 @@ def _continued(old: Manifest, new: Manifest, out: Path) -> Manifest:
         raise InputError(f"{out} holds a run with other {', '.join(changed)}. Use another --out.")
     versions = "+".join(dict.fromkeys([*old.code_version.split("+"), new.code_version]))
     return new.model_copy(update={"code_version": versions, "jobs": max(old.jobs, new.jobs)})
-
-
-def _write(out: Path, manifest: Manifest, results: Sequence[Result]) -> None:
-    header = json.dumps({"version": FORMAT_VERSION, "manifest": manifest.model_dump(mode="json")})
-    lines = [header, *(result.model_dump_json() for result in results)]
-    replace_text(out, "".join(line + "\n" for line in lines))
 
 
 def _rows(lines: Iterable[bytes], path: Path) -> Iterator[tuple[str, object]]:

@@ -9,7 +9,7 @@ import pytest
 from agent.__main__ import main
 from agent.commands.desk import _change
 from tests.desk import GOOD_REPLY, grant_script
-from tests.helpers import says, start
+from tests.helpers import as_listed, says, start
 
 pytestmark = pytest.mark.usefixtures("at_the_desk")
 GRANT = ["run", "--text", "Add me to finance", "--customer", "jo", "--model", "m"]
@@ -27,8 +27,7 @@ def test_a_proposal_is_listed_until_it_is_decided_once(server, rows):
     [run] = rows(*GRANT)
     assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("proposed", 3, 2)
     [pending] = rows("approvals")
-    assert run["proposals"][0].items() <= pending.items() and pending["customer_id"] == "jo"
-    assert [message["text"] for message in pending["said"]] == ["Add me to finance", GOOD_REPLY]
+    assert [pending] == as_listed(run, "jo", "Add me to finance")
     assert pending["status"] == "pending"
     [done] = rows("approve", pending["id"], "--by", "me")
     assert (done["status"], done["decided_by"]) == ("done", "me")

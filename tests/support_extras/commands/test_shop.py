@@ -7,7 +7,7 @@ import pytest
 
 from agent.__main__ import main
 from support_extras.inbox.tickets import read_tickets
-from tests.helpers import ROOT, call, calls, says
+from tests.helpers import ROOT, as_listed, call, calls, says
 from tests.shop import GOOD_REPLY, SHOP, refund_script
 from tools.shop import load_shop
 
@@ -25,7 +25,7 @@ def test_a_refund_in_another_shop_is_paid_only_after_approve(server, rows, tmp_p
     [run] = rows(*REFUND, "--shop", "shop.json")
     assert (run["outcome"], run["steps"], len(run["trajectory"])) == ("refund_proposed", 4, 3)
     [pending] = rows("approvals")
-    assert run["proposals"][0].items() <= pending.items()
+    assert [pending] == as_listed(run, "cust_002", "Refund the shoes")
     assert pending["status"] == "pending"
     [paid] = rows("approve", pending["id"], "--by", "me")
     assert (paid["status"], paid["amount_cents"], paid["decided_by"]) == ("paid", 5000, "me")
