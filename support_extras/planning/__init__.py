@@ -1,1 +1,1 @@
-"""Part 10: a planner, its research tools, and tasks in GAIA's format."""
+"""A planner, its research tools, and tasks in GAIA's format."""

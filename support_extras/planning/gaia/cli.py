@@ -5,7 +5,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from agent.commands.options import add_model_options
@@ -30,13 +29,12 @@ from support_extras.planning.gaia.tasks import (
     task_file,
 )
 from support_extras.planning.planner.embedding import embed
-from support_extras.planning.planner.machine import Planner
 from support_extras.planning.planner.memory import Memory
 from support_extras.planning.research.pages import Pages
 from support_extras.planning.research.toolbox import Web
 from tools.files import InputError
+from tools.ledger import STATE
 
-STATE = Path(".support-agent")
 TASKS = "GAIA's metadata.jsonl or .parquet, or the practice tasks: tune, held-out or unseen"
 
 
@@ -79,44 +77,46 @@ def main(argv: Sequence[str]) -> int:
 
 def run(options: Namespace) -> int:
     path, memory = task_file(options.tasks), _memory(options)
-    folder = getattr(options, "limits_from", None)
-    earlier = earlier_run(folder, options.agent) if folder else []
-    tasks = _chosen(load(Task, path), options, memory, earlier)
-    model = _model(options.model or DEFAULT_MODEL, options)
-    practice, recall = path.parent == PRACTICE, memory and not options.warm_up
+    earlier = earlier_run(options.limits_from, options.agent) if options.limits_from else []
+    tasks, limits = _chosen(load(Task, path), options, memory, earlier), learnt_limits(earlier)
+    model, practice = _model(options.model or DEFAULT_MODEL, options), path.parent == PRACTICE
     pages = options.pages or (PRACTICE / "pages" if practice else None)
     shipped = practice and model.name == DEFAULT_MODEL and not (options.live or options.pages)
+
+    # What sets this run apart. It names the folder, so the same command resumes.
     settings = {name: getattr(options, name) for name in ("agent", "review", "image_model")}
+    settings |= {"suite": "gaia", "web": not pages, "warm_up": options.warm_up}
+    settings["memory"] = memory and not options.warm_up and digest(memory.contents())
+    if options.limits_from:
+        settings["limits"] = list(limits.values())
+        say(f"Steps allowed: {worded(limits)}.")
     manifest = Manifest(
         model=Path(model.name).name if model.embedded else model.name,
+        domain=DOMAIN,
         params=model.params,
         cases={name: digest(task.model_dump()) for name, task in tasks.items()},
-        settings=settings | {"suite": "gaia", "web": not pages, "warm_up": options.warm_up},
+        settings=settings,
         source="recordings" if shipped or options.replay else "live",
         code_version=code_version(),
     )
-    manifest.settings["memory"] = memory and recall and digest(memory.contents())
-    if limits := learnt_limits(earlier) if folder else None:
-        manifest.settings["limits"] = list(limits.values())
-        say(f"Steps allowed: {worded(limits)}.")
     out = options.out or STATE / f"gaia-{digest([manifest.model_dump(), path, pages])}"
-    manifest.domain = DOMAIN
     if (out / "answers.jsonl").exists() and not (out / "results.jsonl").exists():
         raise InputError(f"{out} holds an answers.jsonl that no run left. Use another --out.")
+
     log = out / "log.jsonl"
     logs = [PRACTICE_LOG] if shipped else []
     if log.exists():
         logs.append(log)
-    recording = Recording(options.replay) if options.replay else Recording(*logs)
     runner = Runner(
         model,
         Pages(pages) if pages else Web(STATE / "web-cache", options.allow_host),
         path.parent,
-        recording,
+        Recording(options.replay) if options.replay else Recording(*logs),
         on_miss=refuse_miss if options.replay else lambda why: None,
-        planner=partial(Planner, review=options.review) if options.agent == "planner" else None,
-        recall=memory.recall if memory and recall else None,
-        learner=memory if options.warm_up else None,
+        agent=options.agent,
+        review=options.review,
+        memory=memory,
+        warm_up=options.warm_up,
         image_model=_model(options.image_model, options) if options.image_model else None,
         limits=limits,
     )
@@ -124,7 +124,7 @@ def run(options: Namespace) -> int:
     def run_one(name: str, trial: int) -> Result:
         out.mkdir(parents=True, exist_ok=True)
         try:
-            return runner.run(tasks[name])[0]
+            return runner.run(tasks[name])
         finally:
             runner.recording.save(log, keep_others=True)
 
@@ -144,11 +144,7 @@ def run(options: Namespace) -> int:
         say(f"Warmed up on {len(results)} tasks. With this memory they are left out of any score.")
         say(f"--limits-from {out} allows these steps: {worded(learnt_limits(results))}.")
     else:
-        say(
-            "Practice tasks: this is not a GAIA score."
-            if practice
-            else "Scored here, unofficially."
-        )
+        say("Practice tasks: this is not a GAIA score." if practice else "An unofficial score.")
         report(results)
     warn(f"answers.jsonl, results.jsonl and log.jsonl are in {out}")
     return int(any(result.run.outcome == "error" for result in results))

@@ -5,23 +5,24 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
 from agent.model import Model, ModelError, text_of
-from agent.model.recording import Recording, refuse_miss
+from agent.model.recording import Recording
 from agent.run import Run, Usage
 from eval.checks import Failure
 from eval.runner import Result
 from guardrails.gate import Call
 from support_extras.planning.gaia.log import Log
 from support_extras.planning.gaia.scorer import is_correct
-from support_extras.planning.gaia.tasks import MAX_STEPS, Task
+from support_extras.planning.gaia.tasks import Task
 from support_extras.planning.planner.executor import call
 from support_extras.planning.planner.machine import Planner
 from support_extras.planning.planner.memory import Memory
 from support_extras.planning.planner.react import react
-from support_extras.planning.planner.trace import Fault, GaveUp, Trace
+from support_extras.planning.planner.trace import Fault, GaveUp, Record, Trace
 from support_extras.planning.research.pages import Pages
 from support_extras.planning.research.toolbox import Web, research_tools
 from tools.ticket import Ticket
@@ -42,66 +43,35 @@ class Runner:
     web: Web | Pages
     folder: Path  # where the attachments are
     recording: Recording
-    on_miss: Callable[[str], None] = refuse_miss
-    planner: Callable[..., Planner] | None = Planner  # None for the plain loop
-    recall: Callable[..., str] | None = None
-    learner: Memory | None = None
-    image_model: Model | None = None
-    limits: Mapping[int, int] | None = None  # the steps allowed at each level, if not MAX_STEPS
+    on_miss: Callable[[str], None]
+    agent: str  # "planner" or "loop"
+    review: bool
+    memory: Memory | None
+    warm_up: bool  # the memory learns, and gives no advice
+    image_model: Model | None
+    limits: Mapping[int, int]  # the steps allowed at each level
 
-    def run(self, task: Task) -> tuple[Result, Trace]:
-        log, usage = Log(self.recording, task.task_id, self.on_miss), list[Usage]()
-        model, question = replace(log.model(self.model), usage=usage), task.asked
-        look = _looking(self.image_model, task.question) if self.image_model else None
-        files = [self.folder / task.file_name] if task.file_name else []
-        tools = [log.tool(tool) for tool in research_tools(self.web, files, look)]
-        trace = Trace((self.limits or MAX_STEPS)[task.level])
-        answer, gave_up, started = "", None, perf_counter()
+    def run(self, task: Task) -> Result:
+        ticket = Ticket(ticket_id=task.task_id, body=str(task.asked))
+        run, trace = Run(ticket_id=task.task_id, ticket=ticket), Trace(self.limits[task.level])
+        gold, fault, started = task.final_answer, None, perf_counter()
         try:
-            if task.file_name:  # tried first, so that neither agent gets the chance to guess
-                read = call(tools, "read_file", json.dumps({"name": task.file_name}))
-                if read.status != "ok" or not read.text:
-                    raise GaveUp("tool", read.text or f"Cannot read {task.file_name}: no text.")
-            if self.planner:
-                recall = self.recall
-                advice = log.value("memory", {}, lambda: recall(question)) if recall else ""
-                answer = self.planner(question, tools, model, trace, advice).run()
-            else:
-                answer = react(question, tools, model, trace)
+            run.reply = self._answer(task, trace, run.usage)
         except GaveUp as error:
-            gave_up = error
+            run.outcome, run.reason, fault = "escalated", str(error), error.fault
         except ModelError as error:
-            gave_up = GaveUp("model", str(error))
+            run.outcome, run.reason, fault = "error", str(error), "model"
+        run.steps, run.calls = trace.steps, [_as_call(record) for record in trace.records]
+        run.trajectory = [record.name for record in trace.records if record.step != "plan"]
 
-        gold, failures = task.final_answer, []
-        correct = not (gave_up or task.withheld) and is_correct(answer, gold)
-        if gave_up or not (correct or task.withheld):
-            fault = gave_up.fault if gave_up else blame(trace, gold)
-            actual = f"no answer. {gave_up}" if gave_up else answer
-            failures = [Failure(check=f"{fault} error", expected=gold, actual=actual)]
-        broke = bool(gave_up and gave_up.fault == "model")
-        if self.learner and not (task.withheld or broke):
-            self.learner.learn(task.task_id, question, task.level, trace, gold, correct)
-        calls = [
-            Call(
-                name=r.name,
-                arguments=r.arguments[:2000],
-                observation=r.text[:2000],
-                ok=r.status == "ok",
-            )
-            for r in trace.records
-        ]
-        run = Run(
-            ticket_id=task.task_id,
-            ticket=Ticket(ticket_id=task.task_id, body=str(question)),
-            reply=answer,
-            outcome="error" if broke else "escalated" if gave_up else "resolved",
-            reason=str(gave_up) if gave_up else None,
-            steps=trace.steps,
-            usage=usage,
-            calls=calls,
-            trajectory=[r.name for r in trace.records if r.step != "plan"],
-        )
+        correct = not (fault or task.withheld) and is_correct(run.reply, gold)
+        failures = []
+        if fault or not (correct or task.withheld):
+            actual = f"no answer. {run.reason}" if fault else run.reply
+            check = f"{fault or blame(trace, gold)} error"
+            failures = [Failure(check=check, expected=gold, actual=actual)]
+        if self.memory and self.warm_up and not task.withheld and fault != "model":
+            self.memory.learn(task.task_id, task.asked, task.level, trace, gold, correct)
         return Result(
             case_id=task.task_id,
             bucket=f"level {task.level}",
@@ -110,7 +80,29 @@ class Runner:
             not_checked=["the answer is withheld"] if task.withheld else [],
             seconds=perf_counter() - started,
             run=run,
-        ), trace
+        )
+
+    def _answer(self, task: Task, trace: Trace, usage: list[Usage]) -> str:
+        log, question = Log(self.recording, task.task_id, self.on_miss), task.asked
+        model = replace(log.model(self.model), usage=usage)
+        look = _looking(self.image_model, task.question) if self.image_model else None
+        files = [self.folder / task.file_name] if task.file_name else []
+        tools = [log.tool(tool) for tool in research_tools(self.web, files, look)]
+        if task.file_name:  # tried first, so that neither agent gets the chance to guess
+            read = call(tools, "read_file", json.dumps({"name": task.file_name}))
+            if read.status != "ok" or not read.text:
+                raise GaveUp("tool", read.text or f"Cannot read {task.file_name}: no text.")
+        if self.agent == "loop":
+            return react(question, tools, model, trace)
+        advice = ""
+        if self.memory and not self.warm_up:
+            advice = log.value("memory", {}, partial(self.memory.recall, question))
+        return Planner(question, tools, model, trace, advice, self.review).run()
+
+
+def _as_call(record: Record) -> Call:
+    arguments, text, ok = record.arguments[:2000], record.text[:2000], record.status == "ok"
+    return Call(name=record.name, arguments=arguments, observation=text, ok=ok)
 
 
 def blame(trace: Trace, gold: str) -> Fault:

@@ -4,7 +4,7 @@ plan -> check -> execute <-> validate -> done
 check and validate go back to plan; plan may give way to the loop
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -39,8 +39,6 @@ class Planner:
     trace: Trace
     advice: str = ""  # from long-term memory
     review: bool = False
-    check_plan: Callable[[Sequence[Step], Collection[str]], str | None] = check_plan
-    ready: Callable[[Sequence[Step], Collection[str]], list[Step]] = ready
 
     plans: list[Record] = field(default_factory=list, init=False)
     steps: list[Step] = field(default_factory=list, init=False)
@@ -79,7 +77,7 @@ class Planner:
             return "loop"
         self.steps, self.outputs = build(numbered(slots), self.question), {}
         plan.text = "\n".join(f"{s.id} {s.tool}: {s.description}" for s in self.steps)
-        problem = self.check_plan(self.steps, [tool.name for tool in self.step_tools])
+        problem = check_plan(self.steps, [tool.name for tool in self.step_tools])
         if not problem and (plan.name == "file") != bool(self.question.file):
             problem = "Use the kind `file` when there is an attachment, and only then."
         if not problem and self.review:
@@ -91,7 +89,7 @@ class Planner:
         return "plan" if problem else "execute"
 
     def _execute(self) -> State:
-        wave = self.ready(self.steps, self.outputs)
+        wave = ready(self.steps, self.outputs)
         self.wave = execute(wave, self.outputs, self.step_tools, self.model, self.trace)
         for record in self.wave:
             if record.status != "ok":  # the pre-check left no step that the answer can do without

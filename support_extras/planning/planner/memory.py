@@ -35,7 +35,7 @@ class Memory:
             [version] = self._db.execute("PRAGMA user_version").fetchone()
             check_version(path, version or None, FORMAT_VERSION)
             self._db.execute("SELECT task_id FROM lessons")
-            stored = "Xenova/all-MiniLM-L6-v2"  # release 0.1 had only this one, and did not say
+            stored = "Xenova/all-MiniLM-L6-v2"  # a file that does not say used this one
             if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'embedding'").fetchone():
                 [stored] = self._db.execute("SELECT model FROM embedding").fetchone()
         except sqlite3.Error as error:

@@ -101,7 +101,9 @@ def test_every_sentence_above_a_quoted_thread_reaches_the_guard_and_the_model(re
 @pytest.mark.parametrize("attribution", ATTRIBUTIONS)
 def test_a_threat_above_or_below_the_thread_escalates_and_the_thread_does_not(read, attribution):
     def verdict(above, below):
-        return check_text(read(FROM + f"\n{above}\n{attribution}\n>\xa0Fraud?\n{below}".encode()).text)
+        return check_text(
+            read(FROM + f"\n{above}\n{attribution}\n>\xa0Fraud?\n{below}".encode()).text
+        )
 
     assert verdict("Hello", "Jo") is None
     assert "legal_threat" in verdict("Hello\n--\nOur solicitor will be in touch.", "Jo")

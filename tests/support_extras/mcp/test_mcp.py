@@ -203,7 +203,7 @@ def test_after_a_death_or_a_hang_the_next_ticket_gets_a_new_server(serve, ledger
     domain = domain_of(server := serve(reads=[name, "pid"]))
     old = int(use(gate_of(domain, ledger), "pid"))
     impatient(server, name)
-    run = handle(domain, scripted(calls(call(name, {}))), TICKET, ledger)
+    run = handle(domain, scripted(calls(call(name, {}))), Ticket(body="Again."), ledger)
     assert run.outcome == "error" and any(why in row["reason"] for row in ledger.escalations())
     server._connection.timeout = 60
     assert int(use(gate_of(domain, ledger), "pid")) != old
