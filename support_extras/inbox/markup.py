@@ -29,7 +29,8 @@ class _Plain(MarkdownConverter):
 
 
 def html_text(html: str, keep_hidden: bool = False) -> str:
-    soup = BeautifulSoup(_escaped(html, keep_hidden), "html.parser")
+    # With no tag at all, BeautifulSoup warns that this may be a file's name.
+    soup = BeautifulSoup(f"<p></p>{_escaped(html, keep_hidden)}", "html.parser")
     for element in soup.select('style:-soup-contains("{")' if keep_hidden else _UNSEEN):
         element.extract()
     plain = _Plain(escape_asterisks=False, escape_underscores=False, wrap=True, wrap_width=None)
@@ -48,7 +49,7 @@ def _escaped(html: str, keep_comments: bool) -> str:
         return found[0] if is_tag else f"&lt;{found[0][1:]}"
 
     html = re.sub(r"(?i)<\?xml[^<>]*>|<!\[[^<>]*\]>", "", html)  # as Outlook writes them
-    html = re.sub(r"&(?!#?\w+;)", "&amp;", html)
+    html = re.sub(r"&(?!#?\w{1,30};)", "&amp;", html).replace("<![", "&lt;![")
     if keep_comments or "-->" not in html:
         html = html.replace("<!--", "&lt;!--")
     return re.sub(r"<(\w[^\s/<>]*)([^<>]*)", tag_or_text, html)

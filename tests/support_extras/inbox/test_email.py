@@ -200,6 +200,7 @@ def test_text_outside_any_part_is_read(read):
         ("<p hidden>x</p><p>Hi<img hidden> there<!--[if mso]><b>x</b><![endif]-->", "Hi there"),
         ('<div style="font-size:0px"><span style="font-size:14px">Hi</span></div>', "Hi"),
         ("<p>It shows <title>, <style> and <!-- there", "It shows <title>, <style> and <!-- there"),
+        ("<p>It shows <![ there</p>", "It shows <![ there"),
         ("<p>See ?a=1&copy=2 and _this_ *one*</p>", "See ?a=1&copy=2 and _this_ *one*"),
         (f"<table><tr><td>Hi<br>{escape(GMAIL)}<blockquote>Fraud?</blockquote></table>", "Hi"),
         ("<p>Size <M>, or <a lawyer> calls <a href=x>you</a>", "Size <M>, or <a lawyer> calls you"),
