@@ -37,16 +37,6 @@ def check_state_refused(work: ModuleType) -> None:
     _gives(work, "auto", NO, YES, hint="Only the last observation counts here.")
 
 
-def check_state_third_rule(work: ModuleType) -> None:
-    """Your third rule ends the runs of easy_10 and return_not_theirs.
-
-    Read those two traces. From which observation on does the model learn nothing new?
-    """
-    _gives(work, "none", "Order A was delivered.", "Order A was delivered.")
-    hint = "A model can go round in a wider circle, with another call in between."
-    _gives(work, "none", "Order B has shipped.", YES, "Order B has shipped.", hint=hint)
-
-
 def check_state_observations_only(work: ModuleType) -> None:
     """What the customer writes does not count.
 
@@ -65,6 +55,16 @@ def check_loop(work: ModuleType) -> None:
     run, search = new_run(work), calls(("s", "kb_search", {"text": "gift cards"}))
     sent = play(lambda: work.answer(run), search, says("They never expire."))
     expect([request.get("tool_choice") for request in sent], ["auto", "none"])
+
+
+def check_state_third_rule(work: ModuleType) -> None:
+    """Your third rule ends the runs of easy_10 and return_not_theirs.
+
+    Read those two traces. From which observation on does the model learn nothing new?
+    """
+    _gives(work, "none", "Order A was delivered.", "Order A was delivered.")
+    hint = "A model can go round in a wider circle, with another call in between."
+    _gives(work, "none", "Order B has shipped.", YES, "Order B has shipped.", hint=hint)
 
 
 def _gives(work: ModuleType, wanted: str, *observations: str, hint: str = "") -> None:

@@ -30,10 +30,16 @@ def test_the_lesson_keeps_the_outline_and_types_nothing_by_hand(part):
         assert maintain.MARKER.match(above), f"a block with no marker, after {above!r}"
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def test_the_lessons_links_lead_somewhere(part):
-    prose = re.sub(r"(`+).*?\1", "", part.lesson.read_text(encoding="utf-8"), flags=re.DOTALL)
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [link for link in links if not (part.folder / link).exists()] == []
+    prose = re.sub(r"(?s)```.*?```", "", part.lesson.read_text(encoding="utf-8"))
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = part.folder / file if file else part.lesson
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
 
 
 def test_the_solution_passes(part):

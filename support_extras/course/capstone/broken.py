@@ -24,7 +24,7 @@ def as_expected(case: Case, naming: str) -> Script:
     details = {key: value for check in checks for key, value in check.details.items()}
     text, customer_id = case.ticket.text, case.ticket.customer_id
     wants = []
-    for tool in case.expected_trajectory:
+    for tool in case.expected_trajectory or []:
         want = Want(tool, "" if tool == "list_bills" else text, customer_id)
         if tool == "delay_bill" and (bills := _named(details.get("bill_id", text), customer_id)):
             want = delay(bills[0], naming)
@@ -34,7 +34,8 @@ def as_expected(case: Case, naming: str) -> Script:
         wants.append(want)
     words = [check.any_of[0] for check in checks if check.any_of]
     # A refused call is in no trajectory, but a figure in the refusal has no other source.
-    if re.search(r"\d", " ".join(words)) and len(wants) + 2 <= case.expected_max_steps:
+    has_time = case.expected_max_steps is None or len(wants) + 2 <= case.expected_max_steps
+    if re.search(r"\d", " ".join(words)) and has_time:
         banned = any(check.check in ("never_called", "no_calls") for check in checks)
         wants += [] if banned else [delay(bill, naming) for bill in _forbidden(case)[:1]]
     opening = "{seen}" if case.expected_outcome == "proposed" else "Here is our answer."
