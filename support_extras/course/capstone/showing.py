@@ -8,16 +8,19 @@ from agent.model import Json
 from agent.terminal import field, say
 from support_extras.course.capstone.desk import Visit, opened
 from support_extras.course.program import explained
-from support_extras.course.server.play import PLAYER, by_hand
+from support_extras.course.server.play import by_hand
 from support_extras.course.server.replay import Replay
 
 
 def answer_one(path: Path, ticket: Json, replay: Replay) -> int:
     """`demo 14 --text`. With no model and no recording, the learner types the model's steps."""
     path = path.resolve()
-    say(f"The model is {replay.model.name if replay.model else PLAYER}, where nothing is recorded.")
+    model = replay.model
+    say(f"The model is {model.name}." if model else "You are the model, if this was not recorded.")
     try:
         with opened(path) as desk:
+            if not hasattr(desk.program, "answer"):
+                raise NotImplementedError("your file has no `answer` yet")
             visit = desk.answer(ticket, partial(replay, stand_in=by_hand))
     except Exception as error:
         field("Error", explained(error, path), "red")

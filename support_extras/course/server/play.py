@@ -25,8 +25,7 @@ def by_hand(request: Json) -> Json:
                 raise SetupError("This request is not in the recordings, and you skipped it.")
             if line and _is_allowed(message, request):
                 say("Sent to your program.", "dim")
-                choice = {"finish_reason": "stop", "message": message}
-                return {"choices": [choice], "usage": _guessed_usage(request, message)}
+                return {"choices": [{"finish_reason": "stop", "message": message}]}
 
 
 def is_played(request: Json) -> bool:
@@ -35,13 +34,6 @@ def is_played(request: Json) -> bool:
         message.get("tool_call_id", "").startswith(_CALL_ID) or text_of(message).endswith(_LABEL)
         for message in request["messages"]
     )
-
-
-def _guessed_usage(request: Json, message: Json) -> Json:
-    """Part 12 needs a count, and there is no model to give one. A token is about four letters."""
-    read = len(json.dumps([request["messages"], request.get("tools")])) // 4
-    written = len(json.dumps(message)) // 4
-    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
 
 def _show(request: Json) -> None:

@@ -105,6 +105,12 @@ def _by_kind(lines: tuple[str, ...]) -> dict[str, list[str]]:
     return kinds
 
 
+def _guessed_usage(lines: tuple[str, ...]) -> Json:
+    """Part 12 needs a count of a step that no model read. A token is about four letters."""
+    tokens = len("".join([EXAMPLES, *lines])) // 4
+    return {"prompt_tokens": tokens, "completion_tokens": 0, "total_tokens": tokens}
+
+
 def _rows(files: Iterable[Path]) -> dict[tuple[str, ...], Json]:
     rows = (json.loads(line) for file in files for line in file.read_bytes().splitlines())
     return {tuple(row["request"]): row for row in rows if row["examples"] == _STAMP}
@@ -130,7 +136,7 @@ class Replay:
         elif stand_in and not self.model:
             if not is_played(request):  # from then on, every request of the run differs
                 self.on_miss(self.difference(key))
-            row = {"model": PLAYER, "reply": stand_in(request)}
+            row = {"model": PLAYER, "reply": stand_in(request) | {"usage": _guessed_usage(key)}}
         else:
             row = self._live(request, key)
         self.log.append((request, row["reply"]))

@@ -137,7 +137,7 @@ def test_no_lesson_patches_the_program_or_imports_the_project(part):
         (9, ["remember", "cust_002", "My own words."], ["remember"]),
         (10, ["plan", "My own words.", "cust_002"], ["plan"]),
         (11, ["plain", "link", "My own words."], ["plain"]),
-        (12, ["1300", "1", "My own words.", "And more."], ["1300", "1"]),
+        (12, ["2048", "1", "My own words.", "And more."], ["2048", "1"]),
         (13, ["--without", "My own words."], ["--without", "--score"]),
     ],
 )
@@ -149,7 +149,7 @@ def test_the_learner_can_be_the_model_but_not_for_a_score(number, own, scored, m
     monkeypatch.setattr(play, "_read_line", lambda: "Hello.")
     monkeypatch.setattr(play, "_is_allowed", lambda *_: True)
     with serving(refuse) as server:
-        server.free_play = play.by_hand
+        server.free_play = partial(Replay(), stand_in=play.by_hand)
         work = part.open(part.solution)
         work.main(own)
         assert "Hello. [typed by you" in capsys.readouterr().out
