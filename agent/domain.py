@@ -5,7 +5,12 @@ Start here. This file shows a message's whole way:
     handle():  store the message -> recall -> answer() -> outcome -> store the turn
     answer():  guard -> loop -> claim check, with one more try
 
-Whatever goes wrong on the way, a person gets the ticket.
+That is one *turn*. Whatever goes wrong in it, a person gets the ticket. No turn waits for an
+approval, which comes later and often from another process. To follow a request there, read on:
+
+    agent/loop.py           the model calls a tool
+    guardrails/gate.py      the tool returns an Action, which is stored as a proposal
+    guardrails/approval.py  a person approves it, and it is performed once
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -117,6 +122,7 @@ def answer(domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch) -> 
     }
 
     def ask(**request: Any) -> Any:
+        """One step. Only the embedded model is sent the hints."""
         run.steps = (run.steps or 0) + 1
         completion = model(**request, hints={"examples": domain.examples, "roles": roles})
         message = completion.choices[0].message
@@ -128,7 +134,7 @@ def answer(domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch) -> 
         run.messages.append(message)
         watch(message)
 
-    # A reply that is false, or is no reply at all, gets one more try.
+    # The loop, then the claim check. A reply that is false, or is none at all, gets one more try.
     problem: str | None
     for last_try in False, True:
         try:
@@ -166,7 +172,10 @@ def handle(
     watch: Watch = lambda message: None,
     agent: Agent = answer,
 ) -> Run:
-    """Answer one message. Messages with the same `conversation` id share a memory."""
+    """Answer one message. Messages with the same `conversation` id share a memory.
+
+    With none it is a *lone* ticket, which can go on under `run.conversation`.
+    """
     if ledger is None:  # the one that the commands use
         with closing(open_ledger()) as ledger:
             return handle(
@@ -254,6 +263,7 @@ def _turn(
 
 
 def outcome(domain: Domain, run: Run) -> str:
+    """One word for a run. If it asked for one kind of action, that kind may name it."""
     if run.error is not None:
         return "error"
     if run.reason is not None:
@@ -264,6 +274,7 @@ def outcome(domain: Domain, run: Run) -> str:
 
 
 def _check_length(messages: list[Message]) -> None:
+    """A conversation has the same limit as one ticket."""
     written = [text_of(message) for message in messages if memory.is_the_customers(message)]
     if len(written) > 1 and sum(map(len, written)) > MAX_TICKET_CHARACTERS:
         raise TooLong(f"A conversation holds {MAX_TICKET_CHARACTERS:,} characters at most.")

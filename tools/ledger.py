@@ -24,7 +24,7 @@ STATE = Path(".support-agent")  # the commands' folder for the ledger and the tr
 
 
 class Origin(NamedTuple):
-    """Where a request comes from."""
+    """Where a request comes from: enough to know it again if its turn is tried twice."""
 
     ticket: Ticket
     domain: str = ""
@@ -57,13 +57,14 @@ class Ledger:
         fields = stored_form(action)
         fields.update(notice=str(action), ticket_id=origin.ticket.ticket_id)
         fields.update(domain=origin.domain, asked_by=origin.customer, cause=origin.cause)
-        keys = action.ledger_keys(origin.domain)
+        keys = action.ledger_keys(origin.domain)  # while it holds one, nobody can ask for the same
 
         # The id is the idempotency key. It follows from what is asked for, so a ticket that is
         # run again meets its own proposal, and even a rebuilt ledger sends the same key.
         occasion = origin.occasion or origin.ticket.ticket_id
         asked = keys if action.once and keys else [occasion, keys or fields["details"]]
         new_id = "p_" + digest(asked)[:12]
+        # If a different request already has that id, this one takes the next in a fixed series.
         while any(_another_request(p, origin) for p in self._where("id = ?", new_id)):
             new_id = "p_" + digest(new_id)[:12]
 

@@ -1,9 +1,12 @@
 """A take-back reaches the request that it means, or else the approver."""
 
+from contextlib import closing
+
 import pytest
 
 from guardrails.approval import Refused
 from tests.agent.fees import Desk, down, killed, obey, performed
+from tools.ledger import open_ledger
 
 
 def test_a_request_can_be_taken_back_and_made_again():
@@ -98,6 +101,17 @@ def test_a_message_that_nobody_has_read_stops_an_approval_from_an_older_list(tal
     assert not performed
     desk.ledger.conversations.mark_shown("approvals", proposal.id)
     assert desk.approve(proposal).status == "done"
+
+
+def test_the_approvals_command_is_such_a_list(tmp_path, rows):
+    with closing(open_ledger(tmp_path)) as ledger:
+        desk = Desk(ledger)
+        [proposal] = desk.send("waive 75").proposals
+        rows("approvals", "--state", str(tmp_path))
+        desk.send("withdraw", None, model=down)
+        pytest.raises(Refused, desk.approve, proposal).match("has written since")
+        assert rows("approvals", "--state", str(tmp_path))[0]["written_since"] == ["withdraw"]
+        assert desk.approve(proposal).status == "done"
 
 
 def test_one_that_was_answered_or_is_somebody_elses_does_not():

@@ -36,7 +36,7 @@ def test_orders_are_the_customers_own_newest_first_and_bounded():
     shop = Shop(today=SHOP.today, customers=SHOP.customers, orders=orders)
     listed = use(gate_for("cust_001", shop=shop), "list_orders")
     assert listed.startswith("Order o13 (cap)") and listed.count("Order o") == 10
-    assert listed.endswith("not listed: 3.")
+    assert "10 of your 13 orders" in listed
     assert "no orders" in use(gate_for("cust_002", shop=shop), "list_orders")
 
 
