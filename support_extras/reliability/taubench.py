@@ -38,13 +38,11 @@ class Episode(Result):
 
 
 def read_v1(rows: list[Json], where: str) -> Study:
-    trials = [
-        validate(Episode, _of_v1(row), f"{where}, entry {n}") for n, row in enumerate(rows, 1)
-    ]
+    trials = [_of_v1(row, f"{where}, entry {number}") for number, row in enumerate(rows, 1)]
     tasks = {str(row["task_id"]): (row.get("info") or {}).get("task") for row in rows}
     ids = sorted(tasks, key=lambda task: (len(task), task))
     planned = {name: digest(tasks[name]) if tasks[name] else "" for name in ids}
-    return Study({"format": "tau-bench v1"}, planned, list(trials))
+    return Study({"format": "tau-bench v1"}, planned, trials)
 
 
 def read_tau2(data: Json, where: str) -> Study:
@@ -64,10 +62,11 @@ def read_tau2(data: Json, where: str) -> Study:
         "trials": info.get("num_trials"),
         **{name: info.get(name) for name in ("max_steps", "max_errors", "seed")},
     }
-    trials: list[Result] = []
+    trials = []
     for number, run in enumerate(runs, 1):
-        fields = _of_tau2(run, tasks.get(str(run["task_id"]), {})) | {"bucket": manifest["domain"]}
-        trials.append(validate(Episode, fields, f"{where}, simulation {number}"))
+        task = tasks.get(str(run["task_id"]), {})
+        trials.append(_of_tau2(run, task, f"{where}, simulation {number}"))
+        trials[-1].bucket = manifest["domain"] and str(manifest["domain"])
     planned = {name: _task_hash(task) for name, task in tasks.items()}
     planned |= {trial.case_id: "" for trial in trials if trial.case_id not in planned}
     notes = ["the simulated customer's time is included"]
@@ -103,90 +102,70 @@ def calls_in(messages: list[Json]) -> list[Call]:
     return calls
 
 
-def _of_v1(row: Json) -> Json:
+def _of_v1(row: Json, where: str) -> Result:
     info, messages = row.get("info") or {}, row.get("traj") or []
     gold = [(a["name"], a.get("kwargs")) for a in info.get("task", {}).get("actions", [])]
-    run = _run(row["task_id"], messages, info.get("error"), None)
-    run.steps = sum(message["role"] == "assistant" for message in messages) or None
-    fields = _episode(run, row.get("trial"), row.get("reward"), gold, {})
-    if not fields["passed"] and not run.error:
-        verdict = (info.get("reward_info") or {}).get("info") or {}
-        # Where a task has outputs, the verdict on the database is lost, so the calls must tell.
-        wrong = verdict.get("r_actions") == 0 or ("r_actions" not in verdict and fields["failures"])
-        said = [{"info": text, "met": met} for text, met in verdict.get("outputs", {}).items()]
-        reward = {"db_check": {"db_match": not wrong}, "communicate_checks": said}
-        ending = "user_stop" if info.get("reward_info") else "no verdict"
-        fields["failures"] = unmet(reward, ending) + (fields["failures"] if wrong else [])
-    return fields
+    episode = _episode(row, row.get("reward"), messages, info.get("error"), where)
+    episode.run.steps = sum(message["role"] == "assistant" for message in messages) or None
+    if episode.passed or episode.run.error:
+        return episode
+    verdict = (info.get("reward_info") or {}).get("info") or {}
+    differences = _differences(episode, gold, {})
+    # Where a task has outputs, the verdict on the database is lost, so the calls must tell.
+    matches = verdict.get("r_actions", not differences) == 1
+    said = [{"info": text, "met": met} for text, met in verdict.get("outputs", {}).items()]
+    reward = {"db_check": {"db_match": matches}, "communicate_checks": said}
+    ending = "user_stop" if info.get("reward_info") else "no verdict"
+    episode.failures = unmet(reward, ending) + ([] if matches else differences)
+    return episode
 
 
-def _of_tau2(row: Json, task: Json) -> Json:
+def _of_tau2(row: Json, task: Json, where: str) -> Result:
     reward, ending = row.get("reward_info") or {}, row.get("termination_reason", "user_stop")
     messages, error = row.get("messages") or [], None
     if not reward or ending in _CRASHES:
         error = f"{ending}: {(row.get('info') or {}).get('error', 'no reward')}"
-    run = _run(row["task_id"], messages, error, ending)
+    episode = _episode(row, reward.get("reward") if reward else 0, messages, error, where)
     # The greeting that opens a conversation is fixed text, and no model call.
-    asked = [
-        m for n, m in enumerate(messages) if m["role"] == "assistant" and (n or m.get("usage"))
-    ]
-    run.steps, run.usage = len(asked) if messages else None, list(map(_usage, asked))
-    actions = (task.get("evaluation_criteria") or {}).get("actions") or []
-    kinds = {c["action"]["name"]: c.get("tool_type") for c in reward.get("action_checks") or []}
-    gold = [(action["name"], action.get("arguments")) for action in actions]
-    fields = _episode(run, row.get("trial"), reward.get("reward", 0), gold, kinds)
-    if not fields["passed"] and not error:
-        fields["failures"] = unmet(reward, ending) + fields["failures"]
+    asked = [m for m in messages if m["role"] == "assistant"]
+    asked = [m for m in asked if m is not messages[0] or m.get("usage")]
+    episode.run.steps = len(asked) if messages else None
+    episode.run.usage = list(map(_usage, asked))
+    if not (episode.passed or error):
+        actions = (task.get("evaluation_criteria") or {}).get("actions") or []
+        gold = [(action["name"], action.get("arguments")) for action in actions]
+        kinds = {c["action"]["name"]: c.get("tool_type") for c in reward.get("action_checks") or []}
+        episode.failures = unmet(reward, ending) + _differences(episode, gold, kinds)
+    return episode
+
+
+def _episode(row: Json, reward: Any, messages: list[Json], error: object, where: str) -> Episode:
+    task, calls = str(row["task_id"]), calls_in(messages)
+    run = Run(ticket_id=task, ticket=Ticket(body=f"Task {task}"), messages=messages, calls=calls)
+    run.outcome, run.trajectory = "error" if error else "ended", [call.name for call in calls]
+    run.reason = run.error = str(error) if error else None
+    fields = {"case_id": task, "trial": row.get("trial") or 0, "reward": reward, "run": run}
     # τ² writes 0 for a crash's time, and for the cost of a model whose price it does not know.
-    return fields | {
-        "seconds": row.get("duration") or 0,
-        "stated_cost": row.get("agent_cost") or None,
-    }
+    fields |= {"seconds": row.get("duration") or 0, "stated_cost": row.get("agent_cost") or None}
+    episode = validate(Episode, fields | {"passed": False, "failures": []}, where)
+    episode.passed = not error and abs(episode.reward - 1) < 1e-6
+    return episode
 
 
-def _run(task: object, messages: list[Json], error: object, ending: str | None) -> Run:
-    calls = calls_in(messages)
-    return Run(
-        ticket_id=str(task),
-        ticket=Ticket(body=f"Task {task}"),
-        outcome="error" if error else "ended",
-        reason=str(error) if error else ending,
-        error=str(error) if error else None,
-        messages=messages,
-        calls=calls,
-        trajectory=[call.name for call in calls],
-    )
-
-
-def _episode(
-    run: Run, trial: int | None, reward: Any, gold: list[tuple[str, Any]], kinds: Json
-) -> Json:
-    """An `Episode`'s fields. A failed one lists how its writes differ from the expected."""
-    writes = [
-        name
-        for name in {*run.trajectory, *dict(gold)}
-        if (
-            kinds[name] == "write" if kinds.get(name) else not name.startswith((*_READS, HAND_OVER))
-        )
-    ]
-    wanted = Counter(f"{name} {_as_text(given)}" for name, given in gold if name in writes)
-    made = Counter(f"{c.name} {c.arguments}" for c in run.calls if c.ok and c.name in writes)
-    passed = not run.error and reward is not None and abs(reward - 1) < 1e-6
-    missing, extra = ("; ".join(some) or "no other" for some in (wanted - made, made - wanted))
-    left_out = {call.split()[0] for call in wanted - made}
-    check = "arguments" if any(call.split()[0] in left_out for call in made - wanted) else "writes"
-    differences = [Failure(check=check, expected=missing, actual=extra)]
-    return {
-        "case_id": run.ticket_id,
-        "trial": trial or 0,
-        "reward": reward,
-        "passed": passed,
-        "failures": [] if passed or run.error or wanted == made else differences,
-        "expected_trajectory": [name for name, _ in gold],
-        "write_tools": writes,
-        "seconds": 0,
-        "run": run,
-    }
+def _differences(episode: Episode, gold: list[tuple[str, Any]], kinds: Json) -> list[Failure]:
+    """How its writes differ from the gold ones. It also notes which tools write."""
+    episode.expected_trajectory = [name for name, _ in gold]
+    for name in {*episode.run.trajectory, *episode.expected_trajectory}:
+        by_name = "read" if name.startswith((*_READS, HAND_OVER)) else "write"
+        if (kinds.get(name) or by_name) == "write":
+            episode.write_tools.append(name)
+    writes, calls = episode.write_tools, episode.run.calls
+    wanted = Counter((name, _as_text(given)) for name, given in gold if name in writes)
+    made = Counter((call.name, call.arguments) for call in calls if call.ok and call.name in writes)
+    missing, extra = list(wanted - made), list(made - wanted)
+    check = "arguments" if dict(missing).keys() & dict(extra) else "writes"
+    expected, actual = ("; ".join(map(" ".join, some)) or "no other" for some in (missing, extra))
+    return [Failure(check=check, expected=expected, actual=actual)] if missing or extra else []
 
 
 def _as_text(arguments: Any) -> str:
