@@ -23,10 +23,10 @@ def page(run: Run, result: Json, manifest: Json) -> str:
     """`result` and `manifest` are an eval's. A trace has neither, and they are empty."""
     source, idle = source_of(loop.run), "is not running"
     messages = [] if run.steps is None else run.messages  # an outside agent never read them
-    if run.agent == "loop" and messages:
+    if run.agent == "loop" and messages and messages[0]["role"] == "system":  # the whole list
         frames = list(Reader(run, source).frames())
     else:
-        frames, idle = _plainly(run, messages), "is not known to have run, so no line is marked"
+        frames, idle = _plainly(run, messages), "is not known to have made this run"
 
     name, verdict = run.ticket_id, None
     whose = "A fixed sentence, written by code." if run.agent and run.reason else ""

@@ -308,3 +308,9 @@ def test_the_size_is_linear_in_the_runs_length():
 
 def test_an_english_line_with_an_arabic_name_stays_left_to_right():
     assert 'dir="ltr"' in prose("Please send it to محمد علي at the same address")
+
+
+def test_a_stored_list_that_lacks_its_prompt_gives_no_wrong_counts():
+    run = chat([calls(LOOK), GOOD], ["One", "My lawyer"])
+    html = page_of(run.model_copy(update={"messages": run.messages[1:]}))
+    assert "My lawyer" in html and "messages so far, and" not in html
