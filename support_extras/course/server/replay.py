@@ -25,7 +25,7 @@ def with_help(request: Json) -> Json:
         case _:
             allowed = {} if choice == "none" else tools
             allowed = allowed | ({} if choice == "required" else {"reply": {}})
-    read = "messages", "tools", "temperature", "seed"
+    read = "messages", "tools", "temperature", "seed", "stop"
     sent: Json = {key: request[key] for key in read if key in request}
     if not tools:
         return sent
@@ -65,8 +65,8 @@ def as_read(request: Json) -> list[str]:
             said += [call["id"], call["function"]["name"], call["function"]["arguments"]]
         words = " ".join(filter(None, said)).split()
         lines.append(f"message {number} ({message['role']}): {' '.join(words)}")
-    for name in "tool_choice", "temperature", "roles":
-        if request.get(name) not in (None, 0, "auto", {}):
+    for name in "tool_choice", "temperature", "roles", "stop":
+        if request.get(name) not in (None, 0, "auto", {}, []):
             lines.append(f"{name}: {json.dumps(request[name], sort_keys=True)}")
     if request.get("temperature") and "seed" in request:  # a greedy model draws no lots
         lines.append(f"seed: {request['seed']}")
