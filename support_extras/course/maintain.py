@@ -28,8 +28,8 @@ from tools.files import InputError
 
 COMMANDS = {
     "support-course": "support_extras.course.cli",
-    "support-eval": "support_extras.evals.cli",
-    "support-agent": "support_extras.commands",
+    "support-eval": "eval.__main__",
+    "support-agent": "agent.__main__",
 }
 COLUMNS = 100
 PICTURE = ROOT / "docs" / "run.svg"
