@@ -102,13 +102,14 @@ def _pending(ledger: Ledger, proposal_id: str) -> StoredAction:
 
 def _action_of(proposal: StoredAction, kinds: Sequence[type[Action]]) -> Action:
     """The ledger never names code to load: only one of `kinds` can run."""
-    for kind in kinds:
+    problem = f"This domain lists no action {proposal.action!r}."
+    for kind in kinds:  # several may share a name, as each MCP server's action does
         if kind.stored_name() == proposal.action:
             try:
                 return restored(kind, proposal.details)
             except ValueError as error:
-                raise Refused(f"{proposal.id} no longer fits its action: {error}") from None
-    raise Refused(f"This domain lists no action {proposal.action!r}.")
+                problem = f"{proposal.id} no longer fits its action: {error}"
+    raise Refused(problem)
 
 
 def _changed(proposal: StoredAction, action: Action, changes: dict[str, Any]) -> Action:
