@@ -200,7 +200,7 @@ def light(bench):
     seconds = {"sdk": [bench.run("sdk").requests[0] for _ in range(bench.rounds)]}
     for words in (
         "agent --help",
-        "agent guard in.jsonl",
+        "agent guard in.jsonl --shop shop.json",
         "agent approvals",
         "course check 4 --solution",
     ):
