@@ -3,9 +3,11 @@
 It is `handle(…, conversation=ID)`, except that each run tells of the whole conversation.
 """
 
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from agent.domain import Agent, Domain, Watch, answer, handle, outcome
+from agent.loop import Message
 from agent.model.seam import Model, SetupError
 from agent.run import Run
 from tools.files import validate
@@ -13,31 +15,20 @@ from tools.ledger import Ledger
 from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
 
 
+@dataclass
 class Conversation:
-    def __init__(
-        self,
-        domain: Domain,
-        model: Model,
-        ticket: Ticket,
-        ledger: Ledger,
-        watch: Watch = lambda message: None,
-        agent: Agent = answer,
-    ) -> None:
-        """`ticket` says who writes. Its body is replaced by what is sent."""
-        self.domain, self.model, self.ticket, self.ledger = domain, model, ticket, ledger
-        self.watch, self.agent = watch, agent
-        self.run: Run | None = None  # as of the latest message, even if that one raised
+    domain: Domain
+    model: Model
+    ticket: Ticket  # says who writes. Its body is replaced by what is sent
+    ledger: Ledger
+    watch: Watch = lambda message: None
+    agent: Agent = answer
+    run: Run | None = None  # as of the latest message, even if that one raised
+    _history: list[Message] = field(default_factory=list)  # of the turns that no error broke off
 
     @classmethod
-    def start(
-        cls,
-        domain: Domain,
-        model: Model,
-        ticket: Ticket,
-        ledger: Ledger,
-        watch: Watch = lambda message: None,
-    ) -> Self:
-        return cls(domain, model, ticket, ledger, watch)
+    def start(cls, *given: Any, **named: Any) -> Self:
+        return cls(*given, **named)
 
     def send(self, text: str) -> Run:
         """Answer one message. The run covers the whole conversation, with the latest reply."""
@@ -72,7 +63,11 @@ class Conversation:
         return ticket
 
     def _add(self, turn: Run) -> Run:
-        whole = turn.model_copy(update={"remembered": 0})
+        # Not the turn's own copy of the past: that lacks whatever the model was never shown.
+        messages = [*(self._history or turn.messages[:1]), *turn.messages[1 + turn.remembered :]]
+        if turn.error is None:  # or else the next turn takes its message again
+            self._history = messages
+        whole = turn.model_copy(update={"messages": messages, "remembered": 0})
         if earlier := self.run:
             body = f"{earlier.ticket.body}\n\n{turn.ticket.body}"
             whole.ticket = earlier.ticket.model_copy(update={"body": body[-MAX_TICKET_CHARACTERS:]})

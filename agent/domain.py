@@ -9,13 +9,14 @@ That is one *turn*. Whatever goes wrong in it, a person gets the ticket. No turn
 approval, which comes later and often from another process. To follow a request there, read on:
 
     agent/loop.py           the model calls a tool
-    guardrails/gate.py      the tool returns an Action, which is stored as a proposal
-    guardrails/approval.py  a person approves it, and it is performed once
+    guardrails/gate.py      the tool returns an Action, which the gate stores as a proposal
+    guardrails/approval.py  `Domain.approve`: check -> store the decision -> perform, once
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -30,16 +31,16 @@ from guardrails import approval, claims
 from guardrails.gate import Gate
 from guardrails.withdrawal import withdrawal_tools
 from tools.contracts import DOMAIN_ERRORS, Tool, one_line, storable
-from tools.conversations import Entry
 from tools.database import now
 from tools.files import InputError
-from tools.ledger import Ledger, Origin, open_ledger
+from tools.ledger import Ledger, open_ledger
 from tools.proposal import Action, StoredAction, refuse_unless_plain
-from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
+from tools.ticket import Ticket
 
 __all__ = ["Agent", "Domain", "Watch", "answer", "handle", "opening", "outcome"]
 
 Watch = Callable[[Message], None]  # is shown each message of the loop as it happens
+Agent = Callable[["Domain", Model, Gate, Run, Watch], None]  # `answer`, or another that is graded
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ class Domain:
         return tools
 
     def objection(self, reply: str, gate: Gate, run: Run, model: Model | None) -> str | None:
-        """What is wrong with a reply, or None. The agent and the eval both ask here."""
+        """The claim check: what is wrong with a reply, or None. The eval asks here too."""
+        if gate.handed_over is not None:  # the reply will be our own fixed sentence
+            return None
         if self.claim_check:
             return self.claim_check(reply, gate) or self.check_reply(reply, gate)
         messages = [message | {"content": text_of(message)} for message in run.messages]
@@ -109,57 +112,27 @@ class Domain:
 
 
 def answer(domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch) -> None:
-    """The guard, the loop and the claim check. It ends with `run.reply`, or with a hand-over."""
+    """Take a turn through the guard, the loop and the claim check, to a reply or a hand-over."""
     # The guard reads every message that is still unanswered, before any model does.
     for ticket in gate.unanswered:
         if reason := domain.guard(ticket):
             return gate.hand_over(reason)
 
-    schemas = [tool.schema() for tool in gate.tools]
-    change = "needs_confirmation" if domain.confirms else "needs_approval"
-    roles = {
-        tool.name: "ends_run" if tool.ends_run else change for tool in gate.tools if tool.writes
-    }
+    objection: str | None
+    try:
+        reply = _loop(domain, model, gate, run, watch)
+    except NotAReply:
+        reply, objection = "", "That was neither a real tool call nor a reply for the customer."
+    else:
+        objection = domain.objection(reply, gate, run, model)
 
-    def ask(**request: Any) -> Any:
-        """One step. Only the embedded model is sent the hints."""
-        run.steps = (run.steps or 0) + 1
-        completion = model(**request, hints={"examples": domain.examples, "roles": roles})
-        message = completion.choices[0].message
-        if not message.tool_calls:  # this raises NotAReply if it is empty, or a call as text
-            spoken(text_of({"content": message.content}), [tool.name for tool in gate.tools])
-        return completion
-
-    def add(message: Message) -> None:
-        run.messages.append(message)
-        watch(message)
-
-    # The loop, then the claim check. A reply that is false, or is none at all, gets one more try.
-    problem: str | None
-    for last_try in False, True:
-        try:
-            steps_left = domain.max_steps - (run.steps or 0)
-            end = loop.run(ask, run.messages, schemas, gate.execute, steps_left, add)
-        except NotAReply:
-            if last_try:
-                raise
-            problem = "That was neither a real tool call nor a reply for the customer."
-        else:
-            if end.stop == "hand_over":
-                return
-            if end.stop == "step_limit":
-                return gate.hand_over(f"step_limit: no reply after {run.steps} steps")
-            reply = text_of(end.messages[-1])
-            problem = domain.objection(reply, gate, run, model)
-            if not problem:
-                run.reply = reply
-                return
-        if not last_try:
-            add({"role": "user", "content": f"{claims.NOT_SENT} {problem} Try again.)"})
-    gate.hand_over(f"false_claim: {problem}")
-
-
-Agent = Callable[[Domain, Model, Gate, Run, Watch], None]  # `answer`, or another that is graded
+    if objection:
+        # The model gets one more try, and a person gets the ticket if that is false too.
+        _add(run, watch, {"role": "user", "content": f"{claims.NOT_SENT} {objection} Try again.)"})
+        reply = _loop(domain, model, gate, run, watch)
+        if objection := domain.objection(reply, gate, run, model):
+            return gate.hand_over(f"false_claim: {objection}")
+    run.reply = reply
 
 
 def handle(
@@ -176,90 +149,54 @@ def handle(
 
     With none it is a *lone* ticket, which can go on under `run.conversation`.
     """
-    if ledger is None:  # the one that the commands use
-        with closing(open_ledger()) as ledger:
-            return handle(
-                domain, model, ticket, ledger, conversation=conversation, watch=watch, agent=agent
-            )
+    with ExitStack() as held:
+        ledger = ledger or held.enter_context(closing(open_ledger()))  # the commands' own
 
-    # The customer's words are stored first, so that nothing which follows can lose them.
-    customer = ticket.customer_id
-    with suppress(*DOMAIN_ERRORS):
-        customer = customer and (domain.account_of(customer) or customer)
-    message = ledger.conversations.receive(ticket, domain.name, customer, conversation)
+        # 1. Store the message, so that nothing which follows can lose it.
+        customer = ticket.customer_id
+        with suppress(*DOMAIN_ERRORS):
+            customer = customer and (domain.account_of(customer) or customer)
+        message = ledger.conversations.receive(ticket, domain.name, customer, conversation)
 
-    # A conversation takes one turn at a time. Nobody else knows a new one's id yet.
-    name = f"conversation {conversation}"
-    with ledger.lock(name, wait=600, keep=True) if conversation else nullcontext():
-        return _turn(domain, model, message, customer, ledger, watch, agent)
+        # 2. Wait for any turn that is under way. Then recall the earlier turns, and what is new.
+        if conversation:
+            held.enter_context(ledger.lock(f"conversation {conversation}", wait=600, keep=True))
+        past, started = memory.recall(ledger, message, model.name), perf_counter()
+        run = Run(
+            ticket_id=message.ticket.ticket_id,
+            ticket=message.ticket,
+            domain=domain.name,
+            conversation=message.conversation,
+            agent="loop" if agent is answer else "",
+            steps=0,
+            started_at=now(),
+        )
+        if message.number not in [entry.number for entry in past.unanswered]:
+            return memory.answered_before(ledger, message, run, domain.hand_over_reply)
+        run.messages, run.remembered = past.for_the_model(domain.prompt), len(past.messages)
 
-
-def _turn(
-    domain: Domain,
-    model: Model,
-    message: Entry,
-    customer: str,
-    ledger: Ledger,
-    watch: Watch,
-    agent: Agent,
-) -> Run:
-    """Take every message of the conversation that is still unanswered, and answer them as one."""
-    ticket, talk, started = message.ticket, message.conversation, perf_counter()
-    run = Run(
-        ticket_id=ticket.ticket_id,
-        ticket=ticket,
-        domain=domain.name,
-        conversation=talk,
-        agent="loop" if agent is answer else "",
-        steps=0,
-        started_at=now(),
-    )
-
-    # Recall: the earlier turns, then the decisions and messages that have come in since.
-    past = memory.recall(ledger, message, model.name)
-    if message.number not in [entry.number for entry in past.unanswered]:
-        return memory.answered_before(ledger, message, run, domain.hand_over_reply)
-    prompt = {"role": "system", "content": domain.prompt}
-    run.messages = [prompt, *past.messages, *map(memory.as_message, past.news)]
-    run.remembered = len(past.messages)
-
-    # Every tool call goes through the gate, which is also how a ticket is handed over.
-    unanswered = [entry.ticket for entry in past.unanswered]
-    origin = Origin(ticket, domain.name, customer, talk, past.occasion, unanswered[0].text)
-    gate = Gate(ledger, origin, unanswered, handed_over=ledger.hand_overs.with_a_person(talk))
-
-    # Answer, unless a person has the conversation. They will read the message.
-    failure: BaseException | None = None
-    try:
+        # 3. Answer, unless a person has the conversation. Every tool call passes the gate.
+        gate = Gate(ledger, past.origin(run, customer), [entry.ticket for entry in past.unanswered])
+        gate.handed_over = ledger.hand_overs.with_a_person(run.conversation)
+        failure = None
         if gate.handed_over is None:
-            _check_length(run.messages)
-            gate.tools = domain.tools_for(ticket, ledger)
-            gate.tools += withdrawal_tools(gate)
-            agent(domain, replace(model, usage=run.usage), gate, run, watch)
-    except TooLong as error:
-        failure = error
-        gate.hand_over(f"too_long: {error}")
-    except DOMAIN_ERRORS as error:
-        failure = error
-        is_worded = isinstance(error, ModelError | SetupError)  # others need their type and place
-        run.error = storable(error) if is_worded else one_line(error)
-        gate.hand_over(f"error: {run.error}", failed=True)
+            failure = _try(agent, domain, model, gate, run, watch)
 
-    # The outcome comes from what was done, and never from what was said.
-    run.calls, run.trajectory = gate.calls, [call.name for call in gate.calls]
-    run.proposals = [ledger.get(proposal_id) for proposal_id in gate.proposed]
-    run.reason = run.error if run.error is not None else gate.handed_over
-    run.outcome = outcome(domain, run)
-    if run.outcome == "escalated":
-        run.reply = domain.hand_over_reply
+        # 4. Read the outcome from what was done, and never from what was said.
+        run.calls, run.trajectory = gate.calls, [call.name for call in gate.calls]
+        run.proposals = [ledger.get(proposal_id) for proposal_id in gate.proposed]
+        run.reason = run.error if run.error is not None else gate.handed_over
+        run.outcome = outcome(domain, run)
+        if run.outcome == "escalated":
+            run.reply = domain.hand_over_reply
 
-    # Store the turn, for the next one to recall.
-    memory.keep(ledger, past, run, model.name, too_long=isinstance(failure, TooLong))
-    run.seconds = perf_counter() - started
-    if isinstance(failure, SetupError):  # no other ticket can work either, so the caller must know
-        failure.run = run
-        raise failure
-    return run
+        # 5. Store the turn, for the next one to recall.
+        memory.keep(ledger, past, run, model.name, too_long=isinstance(failure, TooLong))
+        run.seconds = perf_counter() - started
+        if isinstance(failure, SetupError):  # no other ticket can work either
+            failure.run = run
+            raise failure
+        return run
 
 
 def outcome(domain: Domain, run: Run) -> str:
@@ -273,8 +210,49 @@ def outcome(domain: Domain, run: Run) -> str:
     return "proposed" if len(names) > 1 else min(names, default="resolved")
 
 
-def _check_length(messages: list[Message]) -> None:
-    """A conversation has the same limit as one ticket."""
-    written = [text_of(message) for message in messages if memory.is_the_customers(message)]
-    if len(written) > 1 and sum(map(len, written)) > MAX_TICKET_CHARACTERS:
-        raise TooLong(f"A conversation holds {MAX_TICKET_CHARACTERS:,} characters at most.")
+def _try(
+    agent: Agent, domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch
+) -> BaseException | None:
+    """Give the agent its tools and run it. If it fails, hand over and return the failure."""
+    try:
+        memory.check_length(run.messages)
+        gate.tools = domain.tools_for(gate.ticket, gate.ledger)
+        gate.tools += withdrawal_tools(gate)
+        agent(domain, replace(model, usage=run.usage), gate, run, watch)
+    except TooLong as error:
+        gate.hand_over(f"too_long: {error}")
+        return error
+    except DOMAIN_ERRORS as error:
+        is_worded = isinstance(error, ModelError | SetupError)  # others need their type and place
+        run.error = storable(error) if is_worded else one_line(error)
+        gate.hand_over(f"error: {run.error}", failed=True)
+        return error
+    gate.hand_over_if_unfinished()
+    return None
+
+
+def _loop(domain: Domain, model: Model, gate: Gate, run: Run, watch: Watch) -> str:
+    """Run `loop.py` with the steps that are left. Gives the reply, or "" after a hand-over."""
+    # Hints are sent only to the embedded model, whose engine narrows its choices by them.
+    waits = "needs_confirmation" if domain.confirms else "needs_approval"
+    writers = [tool for tool in gate.tools if tool.writes]
+    roles = {tool.name: "ends_run" if tool.ends_run else waits for tool in writers}
+
+    def ask(**request: Any) -> Any:
+        run.steps = (run.steps or 0) + 1
+        completion = model(**request, hints={"examples": domain.examples, "roles": roles})
+        message = completion.choices[0].message
+        if not message.tool_calls:  # this raises NotAReply if it is empty, or a call as text
+            spoken(text_of({"content": message.content}), [tool.name for tool in gate.tools])
+        return completion
+
+    schemas, steps = [tool.schema() for tool in gate.tools], domain.max_steps - (run.steps or 0)
+    end = loop.run(ask, run.messages, schemas, gate.execute, steps, partial(_add, run, watch))
+    if end.stop == "step_limit":
+        gate.hand_over(f"step_limit: no reply after {run.steps} steps")
+    return text_of(end.messages[-1]) if end.stop == "reply" else ""
+
+
+def _add(run: Run, watch: Watch, message: Message) -> None:
+    run.messages.append(message)
+    watch(message)

@@ -9,12 +9,12 @@ import re
 from dataclasses import dataclass, field
 
 from agent.loop import Message
-from agent.model.seam import text_of
+from agent.model.seam import TooLong, text_of
 from agent.run import Run
 from guardrails.claims import NOT_SENT, UPDATE
 from tools.conversations import AGENT, CUSTOMER, TEAM, Entry
-from tools.ledger import Ledger
-from tools.ticket import Ticket
+from tools.ledger import Ledger, Origin
+from tools.ticket import MAX_TICKET_CHARACTERS, Ticket
 
 _OUR_NOTES = "Not from the customer", "Claim check", "Note for the agent"  # how they begin
 
@@ -29,11 +29,14 @@ class Past:
     def unanswered(self) -> list[Entry]:
         return [entry for entry in self.news if entry.speaker == CUSTOMER]
 
-    @property
-    def occasion(self) -> str:
-        """Names this turn. It stays the same for a second try, so that nothing is done twice."""
+    def for_the_model(self, prompt: str) -> list[Message]:
+        return [{"role": "system", "content": prompt}, *self.messages, *map(_as_message, self.news)]
+
+    def origin(self, run: Run, customer: str) -> Origin:
+        """It names this turn. The name is the same for a second try, so nothing is done twice."""
         first = self.unanswered[0]
-        return first.data["ticket_id"] if first.lone else f"{first.conversation} {self.settled}"
+        turn = first.data["ticket_id"] if first.lone else f"{first.conversation} {self.settled}"
+        return Origin(run.ticket, run.domain, customer, run.conversation, turn, first.ticket.text)
 
 
 def opening(ticket: Ticket) -> Message:
@@ -46,14 +49,15 @@ def opening(ticket: Ticket) -> Message:
     return {"role": "user", "content": text}
 
 
-def as_message(entry: Entry) -> Message:
-    if entry.speaker == TEAM:
-        return {"role": "user", "content": f"{UPDATE} {entry.text})"}
-    return opening(entry.ticket)
-
-
 def is_the_customers(message: Message) -> bool:
     return message["role"] == "user" and not text_of(message).startswith((NOT_SENT, UPDATE))
+
+
+def check_length(messages: list[Message]) -> None:
+    """A conversation has the same limit as one ticket."""
+    written = [text_of(message) for message in messages if is_the_customers(message)]
+    if len(written) > 1 and sum(map(len, written)) > MAX_TICKET_CHARACTERS:
+        raise TooLong(f"A conversation holds {MAX_TICKET_CHARACTERS:,} characters at most.")
 
 
 def recall(ledger: Ledger, message: Entry, model: str) -> Past:
@@ -105,6 +109,12 @@ def answered_before(ledger: Ledger, message: Entry, run: Run, hand_over_reply: s
     else:
         run.reply, run.reason, run.outcome = hand_over_reply, "a person closed it", "escalated"
     return run
+
+
+def _as_message(entry: Entry) -> Message:
+    if entry.speaker == TEAM:
+        return {"role": "user", "content": f"{UPDATE} {entry.text})"}
+    return opening(entry.ticket)
 
 
 def _letters(text: str) -> str:

@@ -1,29 +1,16 @@
 """The eval's command line: run a domain's cases, replayed or live, and print the score."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from agent.commands.domains import add_domain_option, domain_from
-from agent.commands.options import add_model_options, exit_status, positive
+from agent.commands.options import add_model_options, exit_status
 from agent.domain import Domain
-from eval.cases import Case, cases_of
+from eval.cases import cases_of
 from eval.replay import Replies, add_replay_options
 from eval.runner import Result, run_case
 from eval.score import show_results
-
-
-class Suite(NamedTuple):
-    """All that one eval runs."""
-
-    domain: Domain
-    cases: dict[str, Case]
-    replies: Replies
-
-    def run_one(self, name: str, trial: int) -> Result:
-        result = run_case(self.cases[name], self.domain, self.replies.for_trial(name, trial), trial)
-        return self.replies.keep(result)
 
 
 def parser(
@@ -38,7 +25,6 @@ def parser(
     add_domain_option(top)
     add("--cases", type=Path, metavar="FILE", help="a case file (default: the domain's own cases)")
     add("--only", nargs="+", metavar="ID", help="run just these cases")
-    add("--trials", type=positive, default=1, metavar="N", help="run each case N times")
     add("--fail-under", type=int, default=0, metavar="N", help="exit 1 if fewer than N pass")
     add_replay_options(top)
     add_model_options(top)
@@ -51,20 +37,11 @@ def main(top: ArgumentParser, argv: Sequence[str] | None = None) -> int:
 
 
 def evaluate(options: Namespace) -> list[Result]:
-    suite = suite_from(options)
-
-    def results() -> Iterator[Result]:
-        for trial in range(options.trials):
-            for name in suite.cases:
-                yield suite.run_one(name, trial)
-
-    return show_results(results(), suite.replies.model.name, len(suite.cases), options.trials)
-
-
-def suite_from(options: Namespace) -> Suite:
     domain = domain_from(options)
     cases = cases_of(domain, options.cases, options.only)
-    return Suite(domain, cases, Replies(options, recordings_from(options), domain.name))
+    replies = Replies(options, recordings_from(options), domain.name)
+    results = (run_case(case, domain, replies.for_trial(name)) for name, case in cases.items())
+    return show_results(map(replies.keep, results), replies.model.name, len(cases))
 
 
 def recordings_from(options: Namespace, suffix: str = ".recordings.jsonl") -> Path:

@@ -7,7 +7,6 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from threading import Lock
-from zlib import crc32
 
 from agent.commands.options import model_from
 from agent.model import Backend, Json, Model, SetupError
@@ -58,19 +57,12 @@ class Replies:
         self.only_replay |= bool(recorded) and not model.embedded
         return model
 
-    def for_trial(self, case_id: str, trial: int, model: Model | None = None) -> Model:
+    def for_trial(self, case_id: str, trial: int = 0, model: Model | None = None) -> Model:
         model = model or self.model
-        if self.options.trials > 1:
-            # A seed of its own, or the cases of one trial would be lucky or unlucky together.
-            model = model.sampled(crc32(f"{case_id} {trial}".encode()) // 2)
         if self.replays and model.embedded:
             model = replace(model, backend=partial(self._or_a_miss, case_id, model.backend))
         on_miss, take = partial(self._on_miss, case_id), self._take(case_id, trial)
         return self.recording.wrap(model, trial, on_miss, domain=self.domain, take=take)
-
-    def as_run(self, model: Model) -> Model:
-        """With the parameters that its trials share."""
-        return model.sampled(0) if self.options.trials > 1 else model
 
     def keep(self, result: Result) -> Result:
         """With --record, store a trial as it ends. One that broke off replaces nothing."""
@@ -83,8 +75,7 @@ class Replies:
 
     def _take(self, case_id: str, trial: int) -> str:
         """Names what a new recording replaces: this trial of this case, asked the same way."""
-        model = self.as_run(self.model)
-        how = [self.domain, model.name, model.params, trial]
+        how = [self.domain, self.model.name, self.model.params, trial]
         if self.options.cases:  # another file may use the same ids
             how.append(self.options.cases.name)
         return f"{case_id} {sha256(json.dumps(how, sort_keys=True).encode()).hexdigest()[:12]}"

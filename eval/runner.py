@@ -1,8 +1,10 @@
 """Run one case, on a ledger of its own where nothing is performed, and grade it."""
 
+import json
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from time import perf_counter
 
@@ -10,7 +12,7 @@ from pydantic import BaseModel
 
 from agent.conversation import Conversation
 from agent.domain import Agent, Domain, Watch, answer
-from agent.model import Json, Model, ModelError
+from agent.model import Model, ModelError
 from agent.model.recording import RecordingMiss
 from agent.run import Run, Usage
 from agent.terminal import warn
@@ -91,18 +93,9 @@ def run_case(
 
 def _with_a_judge(model: Model, usage: list[Usage]) -> tuple[Model, Model]:
     """The model for the agent and for the grader, who does not pay to repeat its last question."""
-    last: Json = {}
-
-    def for_the_agent(request: Json) -> Json:
-        reply = model.backend(request)
-        last.update(request=request, reply=reply)
-        return reply
-
-    def for_the_grader(request: Json) -> Json:
-        return dict(last["reply"]) if last.get("request") == request else model.backend(request)
-
-    judge = replace(model, backend=for_the_grader, usage=usage)
-    return replace(model, backend=for_the_agent), judge
+    ask = lru_cache(maxsize=1)(lambda text: model.backend(json.loads(text)))
+    shared = replace(model, backend=lambda request: ask(json.dumps(request)))
+    return shared, replace(shared, usage=usage)
 
 
 def _play(case: Case, chat: Conversation, messages: Iterable[str]) -> tuple[Run, list[Failure]]:

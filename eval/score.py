@@ -6,7 +6,7 @@ from agent.terminal import busy, say, show_steps
 from eval.runner import Result
 
 
-def show_results(coming: Iterator[Result], model: str, cases: int, trials: int) -> list[Result]:
+def show_results(coming: Iterator[Result], model: str, cases: int, trials: int = 1) -> list[Result]:
     results: list[Result] = []
     while True:
         with busy(f"{len(results)} of {cases * trials} done"):

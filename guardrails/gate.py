@@ -53,7 +53,7 @@ class Gate:
             tool, given = self._admit(name, arguments)
             result = tool.call(given)
             if tool.needs_approval:
-                result = self._propose(result)
+                result = self._submit(result)
             if tool.ends_run:
                 self.hand_over(str(result))
             call.observation, call.ok = storable(result), True
@@ -72,7 +72,7 @@ class Gate:
         except ToolError as error:
             raise ToolError(note(str(error))) from None
 
-    def _propose(self, action: Action) -> str:
+    def _submit(self, action: Action) -> str:
         """This is the gate: an action is stored, and only an approval can perform it."""
         proposal = self.ledger.propose(action, self.origin)
         self.proposed.append(proposal.id)
@@ -95,6 +95,12 @@ class Gate:
     def hand_over(self, reason: str, failed: bool = False) -> None:
         self.handed_over = storable(reason)
         self.ledger.escalate(self.ticket, self.origin.conversation, self.handed_over, failed)
+
+    def hand_over_if_unfinished(self) -> None:
+        """An earlier try at this turn may have been killed inside `perform`, with nobody there."""
+        for proposal in self.ledger.proposals_for(self.origin):
+            if proposal.decided_by == POLICY and not proposal.performed and not self.handed_over:
+                self.hand_over(f"unfinished: {proposal.id} broke off. Approve it again to retry.")
 
     def proposals(self) -> list[StoredAction]:
         """What was proposed in this conversation, as the ledger has it now."""

@@ -10,7 +10,7 @@ from eval.built_in import SUITES
 from tests import desk
 from tests.helpers import call, calls, says, use
 from tools.ledger import Ledger
-from tools.shop import load_shop
+from tools.shop.records import load_shop
 from tools.ticket import Ticket
 
 SHOP = load_shop()

@@ -124,9 +124,9 @@ class Conversations:
     def written_since(self, talk: str) -> list[str]:
         """What this conversation's customer has written in other ones since it began."""
         began = min((entry.number for entry in self.entries(talk)), default=0)
-        return [e.text for e in self.by_its_customer(talk, began) if e.conversation != talk]
+        return [e.text for e in self._by_its_customer(talk, began) if e.conversation != talk]
 
-    def by_its_customer(self, talk: str, after: int) -> list[Entry]:
+    def _by_its_customer(self, talk: str, after: int) -> list[Entry]:
         """Their messages after the entry of that number, in any of their conversations."""
         theirs = f"speaker = 'customer' AND conversation IN ({_OF_THE_SAME_CUSTOMER})"
         return self._where(f"{theirs} AND number > ?2", talk, after)
@@ -142,7 +142,7 @@ class Conversations:
         latest = "SELECT ifnull(max(number), 0) FROM entries"
         self._sql(f"INSERT OR REPLACE INTO shown VALUES (?, ?, ({latest}))", listing, item)
 
-    def shown_up_to(self, listing: str, item: str) -> int:
-        """The number of the ledger's latest entry when this was last listed, or 0 if never."""
-        found = self._sql("SELECT entry FROM shown WHERE listing = ? AND item = ?", listing, item)
-        return found[0][0] if found else 0
+    def unseen(self, listing: str, item: str, talk: str) -> list[Entry]:
+        """What this conversation's customer has written since `item` was listed, if it ever was."""
+        shown = self._sql("SELECT entry FROM shown WHERE listing = ? AND item = ?", listing, item)
+        return self._by_its_customer(talk, shown[0][0]) if shown else []

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
-from tools import schema
+from tools import tables
 from tools.files import InputError
 from tools.storing import create_private, locked
 
@@ -28,7 +28,7 @@ class Database:
                 path or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
             )
             with self.transaction():
-                schema.create_or_upgrade(self.sql, path)
+                tables.create_or_upgrade(self.sql, path)
             # A commit reaches the disk before it returns. With a write-ahead log that is quicker,
             # but either way is safe, so it does not matter if another process is in the way.
             self.sql("PRAGMA synchronous = EXTRA")

@@ -90,9 +90,8 @@ class Escalations:
         return found
 
     def _written_since_shown(self, talks: set[str]) -> bool:
-        shown = max(self._conversations.shown_up_to("escalations", talk) for talk in talks)
-        entries = [entry for talk in talks for entry in self._conversations.entries(talk)]
-        return any(0 < shown < entry.number for entry in entries if entry.speaker == CUSTOMER)
+        unseen = [e for t in talks for e in self._conversations.unseen("escalations", t, t)]
+        return any(entry.conversation in talks for entry in unseen)
 
     def _open_rows(self) -> list[_Row]:
         rows = self._where("closed_at IS NULL")

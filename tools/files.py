@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated, Any, TextIO, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -81,15 +80,6 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {error}") from None
-
-
-def open_text(path: Path) -> TextIO:
-    """A stray byte is kept for `validate` to refuse, so that it spoils only its own entry."""
-    file = path.open("rb")
-    if b"\0" in file.peek()[:100]:  # UTF-16, or no text at all
-        file.close()
-        raise UnicodeError
-    return TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="")
 
 
 def read_json(path: Path) -> Any:

@@ -3,6 +3,9 @@
 "Exactly once" rests on the database, not on careful Python: a primary key lets a thing be
 proposed once, and every change is a transaction that takes the write lock before it reads.
 
+A request can come twice in two ways. Any ticket may ask for what is already asked for, and then
+the action's *keys* are taken. Or one turn is tried again after a crash, and then its *id* is.
+
 This file holds the proposals. See also `conversations.py` and `escalations.py`.
 """
 
@@ -58,16 +61,7 @@ class Ledger:
         fields.update(notice=str(action), ticket_id=origin.ticket.ticket_id)
         fields.update(domain=origin.domain, asked_by=origin.customer, cause=origin.cause)
         keys = action.ledger_keys(origin.domain)  # while it holds one, nobody can ask for the same
-
-        # The id is the idempotency key. It follows from what is asked for, so a ticket that is
-        # run again meets its own proposal, and even a rebuilt ledger sends the same key.
-        occasion = origin.occasion or origin.ticket.ticket_id
-        asked = keys if action.once and keys else [occasion, keys or fields["details"]]
-        new_id = "p_" + digest(asked)[:12]
-        # If a different request already has that id, this one takes the next in a fixed series.
-        while any(_another_request(p, origin) for p in self._where("id = ?", new_id)):
-            new_id = "p_" + digest(new_id)[:12]
-
+        new_id = self._id_for(action, keys, origin)
         proposal = StoredAction(id=new_id, conversation=origin.conversation, **fields)
         try:
             with self.transaction():
@@ -113,6 +107,18 @@ class Ledger:
             decision = {"decided_by": who, "decided_at": now(), "decision_reason": reason}
             message = proposal.news("withdrawn")
             return self.update(proposal, status="withdrawn", message=message, **decision)
+
+    def _id_for(self, action: Action, keys: list[tuple[Any, ...]], origin: Origin) -> str:
+        """The id is the idempotency key. It follows from what is asked for, so a ticket that is
+        run again meets its own proposal, and even a rebuilt ledger sends the same key.
+        """
+        occasion = origin.occasion or origin.ticket.ticket_id
+        asked = keys if action.once and keys else [occasion, keys or action.as_details()]
+        new_id = "p_" + digest(asked)[:12]
+        # If a different request already has that id, this one takes the next in a fixed series.
+        while any(_another_request(p, origin) for p in self._where("id = ?", new_id)):
+            new_id = "p_" + digest(new_id)[:12]
+        return new_id
 
     def _take_keys(self, proposal_id: str, keys: list[tuple[Any, ...]], held_while: str) -> None:
         for key in dict.fromkeys(map(as_json, keys)):
@@ -164,8 +170,7 @@ class Ledger:
 
     def unread_since_shown(self, proposal: StoredAction) -> bool:
         """Has its customer written since it was listed, with no model to act on a take-back?"""
-        shown = self.conversations.shown_up_to("approvals", proposal.id)
-        later = self.conversations.by_its_customer(proposal.conversation, shown) if shown else []
+        later = self.conversations.unseen("approvals", proposal.id, proposal.conversation)
         return any(e.turn is None or self.hand_overs.with_a_person(e.conversation) for e in later)
 
     # --- Handing over ---

@@ -11,8 +11,8 @@ import re
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import to_jsonable_python
 
-from tools.fields import as_held, sets_sorted
 from tools.files import InputError
 
 POLICY = "policy"  # in place of a name, in `decided_by`
@@ -161,8 +161,8 @@ def stored_form(action: Action) -> dict[str, Any]:
     """What a proposal holds of its action. It has to come back as it is now, or it is refused."""
     details = action.as_details()
     try:
-        again = as_held(restored(type(action), details))
-        for name, value in as_held(action).items():
+        again = dict(restored(type(action), details))
+        for name, value in action:
             if value != again.get(name):
                 raise ValueError(f"its field {name} changes when it is stored and read back")
     except ValueError as error:
@@ -182,7 +182,6 @@ def restored(kind: type[Action], details: dict[str, Any]) -> Action:
     """Validators run again here, and must not change what the approver saw."""
     action = kind.model_validate_json(json.dumps(details))
     shown, now = _in_order(details, action), action.as_details()
-    as_held(action)  # raises if a field could not have been shown
     for name in shown.keys() & now.keys():
         if shown[name] != now[name]:
             raise ValueError(f"its field {name} changes each time that it is read")
@@ -203,7 +202,20 @@ def refuse_unless_plain(kind: type[Action]) -> None:
 
 
 def _in_order(details: dict[str, Any], action: Action) -> dict[str, Any]:
-    return dict(sets_sorted(details, action.model_dump(by_alias=True, round_trip=True)))
+    return dict(_sets_sorted(details, action.model_dump(by_alias=True, round_trip=True)))
+
+
+def _sets_sorted(dumped: Any, original: Any) -> Any:
+    """A set's order differs from process to process, and a key or an id must not."""
+    if isinstance(original, set | frozenset) and isinstance(dumped, list):
+        return sorted(dumped, key=json.dumps)
+    if isinstance(original, dict) and isinstance(dumped, dict):
+        named = {str(to_jsonable_python(key)): item for key, item in original.items()}
+        return {key: _sets_sorted(item, named.get(key)) for key, item in dumped.items()}
+    if isinstance(original, list | tuple) and isinstance(dumped, list):
+        same_length = len(original) == len(dumped)
+        return list(map(_sets_sorted, dumped, original)) if same_length else dumped
+    return dumped
 
 
 def _quoted(value: Any) -> str:

@@ -1,6 +1,7 @@
 """The command line: answer a ticket, decide on proposals, and see what waits for a person.
 
-`run.py` has the customer's side, and `desk.py` the staff's.
+`run.py` has the customer's side, which calls `handle` in agent/domain.py. `desk.py` has the
+staff's, which calls `Domain.approve` there.
 """
 
 from argparse import ArgumentParser, Namespace

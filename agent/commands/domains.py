@@ -9,7 +9,6 @@ from traceback import walk_tb
 from types import ModuleType
 
 from agent.domain import Domain
-from agent.terminal import warn
 from tools.contracts import DOMAIN_ERRORS
 from tools.files import InputError, reading
 from tools.ledger import Ledger
@@ -57,29 +56,11 @@ def run_file(path: Path) -> ModuleType:
     try:
         exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        wanted = error.name if isinstance(error, ImportError) else getattr(error, "obj", None)
-        clash = _clash(path, getattr(wanted, "__name__", wanted))
-        cause = described(error, str(path))
-        raise InputError(f"{path} cannot be loaded: {cause} {clash}".strip()) from None
-    for value in vars(module).values():  # after `import tools`, nothing fails until it is used
-        if isinstance(value, ModuleType) and (clash := _clash(path, value.__name__)):
-            warn(f"warning: {clash}")
+        problem = f"{path} cannot be loaded: {described(error, str(path))}"
+        if isinstance(error, ImportError) or isinstance(getattr(error, "obj", None), ModuleType):
+            problem += ". A file beside it cannot take an installed package's name, such as tools."
+        raise InputError(problem) from None
     return module
-
-
-def _clash(path: Path, module: object) -> str:
-    """Says so if importing this name passed over a file beside the user's."""
-    name = module.partition(".")[0] if isinstance(module, str) else ""
-    if not (found := getattr(sys.modules.get(name), "__file__", None)):
-        return ""
-    for own in path.with_name(f"{name}.py"), path.parent / name:
-        is_code = own.is_file() if own.suffix else any(own.glob("*.py"))
-        if is_code and own != path and not Path(found).resolve().is_relative_to(own.resolve()):
-            return (
-                f"{own} cannot be imported, because an installed package has the name {name!r}. "
-                f"Rename it, as in my_{own.name}."
-            )
-    return ""
 
 
 def described(error: BaseException, file: str | None) -> str:

@@ -21,9 +21,13 @@ _ONLY_IN_THE_TRACE = {"ticket", "messages", "calls", "usage", "domain", "started
 
 
 def run(options: Namespace) -> int:
-    domain, ticket, model = domain_from(options), typed_ticket(options), model_from(options)
+    if options.text is None:
+        raise InputError('Say what the customer wrote, with --text "...".')
+    typed = {"body": options.text, "customer_id": options.customer, "order_id": options.order}
+    domain, ticket = domain_from(options), validate(Ticket, typed, "--text")
+    model = model_from(options)
     with closing(open_ledger(options.state)) as ledger:
-        done = answer(domain, model, ticket, ledger, options, aloud=not options.json)
+        done = handle_and_trace(domain, model, ticket, ledger, options, aloud=not options.json)
         report(done, domain, ledger, options)
     return int(done.outcome == "error")
 
@@ -33,14 +37,7 @@ def case(options: Namespace) -> int:
     return 0
 
 
-def typed_ticket(options: Namespace) -> Ticket:
-    if options.text is None:
-        raise InputError('Say what the customer wrote, with --text "...".')
-    typed = {"body": options.text, "customer_id": options.customer, "order_id": options.order}
-    return validate(Ticket, typed, "--text")
-
-
-def answer(
+def handle_and_trace(
     domain: Domain, model: Model, ticket: Ticket, ledger: Ledger, options: Namespace, aloud: bool
 ) -> Run:
     """Answer a ticket and store its trace. If `aloud`, each step is shown as it happens."""

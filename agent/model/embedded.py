@@ -2,12 +2,6 @@
 
 from agent.model.seam import Json, SetupError
 
-# What the engine's wheels expect a system to have, by the words of the error when it does not.
-_SYSTEM_LIBRARIES = {
-    "libgomp": "Install OpenMP: the package libgomp1 on Debian and Ubuntu, libgomp elsewhere.",
-    "DLL load failed": "Install Microsoft's Visual C++ Redistributable, or a newer one.",
-}
-
 
 def complete(request: Json, threads: int | None = None) -> Json:
     try:
@@ -18,10 +12,9 @@ def complete(request: Json, threads: int | None = None) -> Json:
             'pip install -e ".[local]", or name a hosted model with --model.'
         ) from None
     except (ImportError, OSError) as error:  # it is there, so pip cannot help
-        advice = next((how for sign, how in _SYSTEM_LIBRARIES.items() if sign in str(error)), "")
         raise SetupError(
-            f"The embedded model is installed, but this system cannot load it ({error}). "
-            + (advice or "Mend that, or name a hosted model with --model.")
+            f"The embedded model is installed, but this system cannot load it ({error}). It needs "
+            "OpenMP on Linux (libgomp1 or libgomp), and the Visual C++ Redistributable on Windows."
         ) from None
     return engine.complete(request, threads)
 

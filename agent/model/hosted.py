@@ -11,7 +11,6 @@ from functools import partial
 from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import httpx2  # the SDK's own HTTP library
 import openai
@@ -27,8 +26,8 @@ _ADVICE = {
     "model": "The server has no such model or address. Check --model, OPENAI_BASE_URL, AGENT_API.",
     "tools": "This model cannot call tools as set up. Choose another, or set its server up for it.",
     "param": "This model refuses a parameter. Change or drop that --param.",
-    "proxy": "Check the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, or set NO_PROXY.",
-    "certificate": "Its certificate is not trusted. Set SSL_CERT_FILE to its issuer's, in PEM.",
+    "network": "Check OPENAI_BASE_URL and that its server is running; any proxy in HTTPS_PROXY, "
+    "HTTP_PROXY, ALL_PROXY or NO_PROXY; and for a private certificate, SSL_CERT_FILE.",
 }
 _ROUTES = {"chat": "/chat/completions", "responses": "/responses"}
 _TOO_LONG = (
@@ -78,16 +77,13 @@ def connect(timeout: float) -> Backend:
                 again = error.code == "tool_use_failed"  # Groq: the model fumbled a call
             if again and retries:
                 return complete(request, retries - 1)
-            failure = _failure(error.status_code, text, request)
-            if _proxied(client.base_url) and not text.lstrip().startswith(("{", "[")):
-                # An API answers in JSON, so this may be the proxy's own page.
-                failure = type(failure)(f"{failure} It came by a proxy. {_ADVICE['proxy']}")
-            raise failure from None
+            raise _failure(error.status_code, text, request) from None
         except openai.APIError as error:
             cause = error.__cause__ or error
             if isinstance(cause, httpx2.ReadTimeout):
                 raise ModelError(f"No answer within {timeout:g} seconds; see --timeout.") from None
-            raise _unreachable(client.base_url, hide_key(str(cause) or repr(cause))) from None
+            problem = f"Cannot reach {client.base_url.host} ({hide_key(repr(cause))})."
+            raise ModelError(f"{problem} {_ADVICE['network']}") from None
         text = hide_key(text, 12)  # in a reply, a placeholder like "anything" is only a word
         try:
             # Half an emoji is valid JSON but cannot be stored or printed, so it becomes "?".
@@ -148,32 +144,14 @@ class _Deadline(httpx2.SyncByteStream):
 
 def _client(key: str, url: str, timeout: float) -> openai.OpenAI:
     try:
-        http = openai.DefaultHttpxClient(event_hooks={"response": [_Deadline]})
-    except OSError as error:
-        raise SetupError(f"SSL_CERT_FILE cannot be read: {error}.") from None
-    except (ImportError, ValueError, httpx2.InvalidURL) as error:  # SOCKS needs a package
-        raise SetupError(f"The proxy cannot be used: {error} {_ADVICE['proxy']}") from None
-    try:
         address = urlsplit(url)
         if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
-            raise ValueError("it needs http:// or https://, and a host")
+            raise ValueError("an address needs http:// or https://, and a host")
+        http = openai.DefaultHttpxClient(event_hooks={"response": [_Deadline]})
         # Local servers want no key, but the SDK insists on one.
         return openai.OpenAI(api_key=key or "none", base_url=url, timeout=timeout, http_client=http)
     except Exception as error:  # the SDK passes on its HTTP library's own errors
-        raise SetupError(f"OPENAI_BASE_URL cannot be used: {error}.") from None
-
-
-def _proxied(url: httpx2.URL) -> bool:
-    return bool({url.scheme, "all"} & set(getproxies())) and not proxy_bypass(url.netloc.decode())
-
-
-def _unreachable(url: httpx2.URL, cause: str) -> ModelError:
-    advice = "Check OPENAI_BASE_URL, and that the server is running."
-    if "certificate" in cause.lower():
-        advice = _ADVICE["certificate"]
-    elif _proxied(url):
-        advice = _ADVICE["proxy"]
-    return ModelError(f"Cannot reach {url.host} ({cause}). {advice}")
+        raise SetupError(f"No connection can be set up ({error}). {_ADVICE['network']}") from None
 
 
 def _failure(status: int, body: str, request: Json) -> Exception:
@@ -194,7 +172,7 @@ def _failure(status: int, body: str, request: Json) -> Exception:
     elif status == 403 and mentions(r"\bkey\b|\btoken\b|authenticat|permission_|access to"):
         cause = "key"  # any other 403 may be about this ticket's words alone
     elif status == 407:
-        cause = "proxy"
+        cause = "network"
     elif mentions(
         "not support tool|tools .{0,40}not supported|enable-auto-tool|--jinja|support tool use"
     ):

@@ -6,7 +6,7 @@ Whatever can answer one is a `Backend`: a server or a recording, for example.
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -94,13 +94,6 @@ class Model:
         """Anything but a bare yes is a no."""
         verdict = self.ask(instructions, question)
         return verdict.strip(' \n.!*"').lower() == "yes"
-
-    def sampled(self, seed: int) -> "Model":
-        """For one of several trials. The embedded model is greedy, so they would all be alike."""
-        if not self.embedded:
-            return self
-        params = {"temperature": 0.7} | self.params
-        return replace(self, params=params | {"seed": params.get("seed", 0) + seed})
 
 
 def text_of(message: Json) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 from agent.domain import Domain
 from agent.support.checks import RefundCheck
 from agent.support.guard import guard
-from tools.shop import Shop, load_shop
 from tools.shop.actions import ACTIONS
+from tools.shop.records import Shop, load_shop
 from tools.shop.tools import shop_tools
 
 _PROMPT = """\

@@ -1,7 +1,7 @@
 """The shop's guard: the wording of a ticket, and then the shop's records."""
 
 from guardrails.escalation import check_text
-from tools.shop import Shop
+from tools.shop.records import Shop
 from tools.ticket import Ticket
 
 

@@ -45,7 +45,7 @@ def run(options: Namespace) -> int:
         if stored or brake.cause:
             return stored, True
         try:
-            done = one.answer(its_domain, model, ticket, ledger, options, aloud)
+            done = one.handle_and_trace(its_domain, model, ticket, ledger, options, aloud)
         except SetupError as error:
             brake.cause = error
             return None, False

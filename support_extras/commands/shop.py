@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from agent.terminal import say
 from support_extras.commands.widgets import table
-from tools.shop import load_shop
 from tools.shop.policy import dollars
+from tools.shop.records import load_shop
 
 
 def main(options: Namespace) -> int:

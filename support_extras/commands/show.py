@@ -5,7 +5,7 @@ from argparse import Namespace
 from contextlib import closing, suppress
 from pathlib import Path
 
-from agent.model import Json, text_of
+from agent.model import Json
 from agent.run import Run
 from agent.terminal import field, show_proposal, show_steps
 from agent.traces import TRACES, rows, turns
@@ -69,10 +69,8 @@ def _as_the_model_read_it(runs: list[Run]) -> Run:
 def _show(runs: list[Run], result: Json, options: Namespace) -> None:
     field("Ticket", runs[-1].ticket_id, "bold")
     for run in runs:
-        # The model is not shown again what the guard stopped, so a chat's steps may lack it.
-        read = "\n".join(text_of(message) for message in run.messages if message["role"] == "user")
-        if any(part not in read for part in run.ticket.body.split("\n\n")):
-            field("In full", run.ticket.text)
+        if not run.messages:  # as when another agent answered
+            field("Customer", run.ticket.text)
         show_steps(run)
     if result:
         box = grade(result)

@@ -22,6 +22,7 @@ from support_extras.conversations.customer import ANSWER, EXAMPLES, PROMPT, blam
 from support_extras.conversations.options import add_customer_model_options, customer_from, describe
 from support_extras.evals.plan import add_result_options, plan_for
 from support_extras.evals.results import digest, run_and_show
+from support_extras.evals.trials import as_run, for_trial
 from tools.files import InputError
 
 
@@ -49,13 +50,14 @@ def evaluate(options: Namespace) -> list[Result]:
     other_customer = options.customer_model not in (None, options.model or DEFAULT_MODEL)
     options.live |= other_customer and not (options.recordings or options.record)
     replies = Replies(options, command.recordings_from(options, ".chat.jsonl"), domain.name)
-    customer = customer_from(options, replies.model)
+    replies.model = as_run(replies.model, options)
+    customer = as_run(customer_from(options, replies.model), options)
 
     def run_one(name: str, trial: int) -> Result:
-        models = replies.for_trial(name, trial), replies.for_trial(name, trial, customer)
-        return replies.keep(play(cases[name], domain, *models, trial))
+        ours, theirs = (for_trial(replies, m, name, trial) for m in (replies.model, customer))
+        return replies.keep(play(cases[name], domain, ours, theirs, trial))
 
-    settings = {"suite": "conversations"} | describe(replies.as_run(customer))
+    settings = {"suite": "conversations"} | describe(customer)
     settings["customer_prompt_hash"] = digest([PROMPT, EXAMPLES, ANSWER])
     options.jobs = 1 if customer.embedded else options.jobs
     manifest = plan_for(options, domain, cases, replies, settings)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import TypeVar
 
-from agent.commands.options import parameter, positive
+from agent.commands.options import parameter
 from agent.model import Json, Model, open_model
 from agent.model.seam import DEFAULT_MODEL
 from support_extras.evals.plan import add_result_options
@@ -17,7 +17,6 @@ T = TypeVar("T")
 def add_customer_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--only", nargs="+", metavar="ID", help="run just these")
-    add("--trials", type=positive, default=1, metavar="N", help="run each N times")
     add("--fail-under", type=int, default=0, metavar="N", help="exit 1 if fewer than N pass")
     add_result_options(parser)
     add_customer_model_options(parser)

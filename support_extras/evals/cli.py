@@ -1,13 +1,17 @@
-"""What the extras add to `support-eval`: result files, jobs, other agents and sub-commands."""
+"""What the extras add to `support-eval`: trials, result files, other agents and sub-commands."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from eval.command import suite_from
-from eval.runner import Result
+from agent.commands.domains import domain_from
+from eval.cases import cases_of
+from eval.command import recordings_from
+from eval.replay import Replies
+from eval.runner import Result, run_case
 from support_extras.commands import optional
 from support_extras.evals.plan import add_result_options, plan_for
 from support_extras.evals.results import run_and_show
+from support_extras.evals.trials import as_run, for_trial
 from tools.files import InputError
 
 SUB_COMMANDS = {  # each module has a `main(argv)`
@@ -40,6 +44,13 @@ def evaluate(options: Namespace) -> list[Result]:
         return list(optional("reliability.outside", "evaluate")(options))
     if options.guard:
         raise InputError("--guard goes with --agent. The built-in agent always has the guard.")
-    suite = suite_from(options)
-    manifest = plan_for(options, *suite)
-    return run_and_show(suite.run_one, manifest, options.out)
+    domain = domain_from(options)
+    cases = cases_of(domain, options.cases, options.only)
+    replies = Replies(options, recordings_from(options), domain.name)
+    replies.model = as_run(replies.model, options)
+
+    def run_one(name: str, trial: int) -> Result:
+        model = for_trial(replies, replies.model, name, trial)
+        return replies.keep(run_case(cases[name], domain, model, trial))
+
+    return run_and_show(run_one, plan_for(options, domain, cases, replies), options.out)

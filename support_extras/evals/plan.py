@@ -13,12 +13,13 @@ from agent.model import Json, Model
 from eval.cases import tools_of
 from eval.replay import Replies
 from support_extras.evals.results import Manifest, code_version, digest
-from tools.shop import load_shop
+from tools.shop.records import load_shop
 from tools.ticket import Ticket
 
 
 def add_result_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    add("--trials", type=positive, default=1, metavar="N", help="run each case N times")
     add("--jobs", type=positive, default=1, metavar="N", help="how many at once (hosted models)")
     add("--out", type=Path, metavar="FILE", help="store the results here, or resume them")
 
@@ -31,7 +32,7 @@ def plan_for(
     settings: Json | None = None,
 ) -> Manifest:
     return plan(
-        replies.as_run(replies.model),
+        replies.model,
         domain,
         cases,
         shop_hash="" if options.domain else shop_hash(options.shop),

@@ -3,16 +3,26 @@
 import csv
 import re
 from collections.abc import Iterator
+from io import TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from agent.terminal import warn
 from support_extras.inbox.fields import KNOWN, NAMES, keeping_repeats
-from tools.files import MAX_FIELDS, MAX_FILE_BYTES, InputError, field_name, open_text
+from tools.files import MAX_FIELDS, MAX_FILE_BYTES, InputError, field_name
 
 HEADER_WITHIN_LINES = 20
 _OPEN_QUOTE = 'a quote (") is not closed. Inside a quoted cell, write it twice ("").'
+
+
+def open_text(path: Path) -> TextIO:
+    """A stray byte is kept for `validate` to refuse, so that it spoils only its own entry."""
+    file = path.open("rb")
+    if b"\0" in file.peek()[:100]:  # UTF-16, or no text at all
+        file.close()
+        raise UnicodeError
+    return TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="")
 
 
 def read_csv(path: Path) -> Iterator[tuple[str, Any]]:

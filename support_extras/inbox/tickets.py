@@ -8,8 +8,8 @@ from typing import Any
 from agent.terminal import warn
 from support_extras.inbox.fields import keeping_repeats, ticket_fields, unwrap
 from support_extras.inbox.mail import read_email
-from support_extras.inbox.spreadsheet import read_csv
-from tools.files import InputError, open_text, reading, validate
+from support_extras.inbox.spreadsheet import open_text, read_csv
+from tools.files import InputError, reading, validate
 from tools.ticket import Ticket
 
 MAX_BAD_IN_A_ROW = 10_000

@@ -17,6 +17,7 @@ from eval.runner import Result, run_case
 from eval.score import describe
 from support_extras.evals.plan import plan, shop_hash
 from support_extras.evals.results import run_trials
+from support_extras.evals.trials import sampled
 from support_extras.pages import check_destination, write_page
 from support_extras.reliability.cells import CELLS, as_page, read_cells, tables
 from support_extras.reliability.harness import bare, drop_reasoning, with_state
@@ -64,12 +65,12 @@ def run(options: Namespace) -> int:
 
         def run_one(name: str, trial: int) -> Result:
             seed = crc32(f"{name} {trial}".encode()) // 2  # the same in every cell
-            result = run_case(cases[name], domain, chosen.sampled(seed), trial)
+            result = run_case(cases[name], domain, sampled(chosen, seed), trial)
             warn(f"{cell}: {describe(result, show_trial=True)[0]}")
             return result
 
         manifest = plan(
-            model.sampled(0),
+            sampled(model, 0),
             domain,
             cases,
             shop_hash=shop_hash(options.shop),

@@ -19,6 +19,7 @@ from support_extras.conversations.options import (
     public_name,
 )
 from support_extras.evals.results import Manifest, code_version, digest, run_and_show
+from support_extras.evals.trials import as_run
 from support_extras.reliability.harness import drop_reasoning
 from tools.files import InputError
 
@@ -86,7 +87,7 @@ def evaluate(options: Namespace) -> int:
         model = drop_reasoning(model)
 
     def for_trial(chosen: Model, trial: int) -> Model:
-        return chosen.sampled(trial) if options.trials > 1 else chosen
+        return as_run(chosen, options, trial)
 
     def run_one(name: str, trial: int) -> Result:
         return domain.run(tasks[name], for_trial(model, trial), for_trial(customer, trial), trial)

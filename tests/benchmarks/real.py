@@ -16,8 +16,8 @@ from agent.domain import handle
 from agent.support.domain import shop_domain
 from eval.phrases import says
 from tools.ledger import Ledger
-from tools.shop import load_shop
 from tools.shop.policy import why_not_refundable
+from tools.shop.records import load_shop
 from tools.ticket import Ticket
 
 FACTS = {

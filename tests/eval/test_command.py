@@ -85,30 +85,6 @@ def test_recording_a_case_again_replaces_its_earlier_recording(server):
     assert main(["--replay-only", "--only", "c0"], prompt="One.") == 1
 
 
-def test_a_recording_is_kept_by_trial_and_holds_no_key(server, tmp_path, capsys):
-    server.replies = [says("First"), says("Second")]
-    file = tmp_path / "mine.jsonl"
-    options = ["--model", "m", "--only", "c0", "--trials", "2", "--recordings", str(file)]
-    main([*options, "--record"])
-    recorded = capsys.readouterr().out
-    main(options)
-    replayed = capsys.readouterr().out
-    assert replayed == recorded.replace("0 replies replayed, 4", "4 replies replayed, 0")
-    assert "Reply        First" in replayed
-    assert "Second" in file.read_text()
-    assert len(server.requests) == 2 and "sk-secret" not in file.read_text()
-
-
-def test_trials_on_the_embedded_model_sample_with_a_seed_each(monkeypatch):
-    requests = []
-    monkeypatch.setattr(
-        "agent.model.embedded.complete", lambda r, **_: requests.append(r) or says("Yes")
-    )
-    main(["--live", "--only", "c1", "c0", "--trials", "3"])
-    assert {r["temperature"] for r in requests} == {0.7}
-    assert len({r["seed"] for r in requests}) == 6
-
-
 def test_an_error_exits_1_and_an_unknown_case_2(server):
     server.replies = [""]
     assert main(["--model", "m", "--only", "c0"]) == 1

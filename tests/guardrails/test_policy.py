@@ -97,3 +97,15 @@ def test_killed_while_performing_it_is_left_for_a_person_and_never_called_done(t
     with pytest.raises(Refused, match="may have been carried out"):
         deny(desk.ledger, proposal.id, "kim")
     assert desk.approve(proposal).status == "done"
+
+
+@each_way
+def test_killed_while_performing_it_stays_in_front_of_a_person_whatever_is_said(talk, monkeypatch):
+    desk = Desk()
+    with monkeypatch.context() as outage:
+        outage.setattr(Waiver, "perform", lambda _, key: killed(key))
+        desk.send("waive 5", talk)
+    assert desk.waiting() == [["waive 5"]]
+    run = desk.send("Hello?" if talk else "waive 5", talk, model=scripted(says("Hi.")).backend)
+    [ticket], [proposal] = desk.ledger.escalations(), desk.ledger.proposals()
+    assert run.outcome == "escalated" and proposal.id in ticket["reason"]

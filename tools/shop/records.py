@@ -76,17 +76,11 @@ class Shop(Entry):
         _unique("customer_id", [customer.customer_id for customer in self.customers])
         _unique("email", [customer.email for customer in self.customers if customer.email])
         _unique("order_id", [order.order_id for order in self.orders])
-        for order in self.orders:
-            if not self.customer(order.customer_id):
-                raise ValueError(
-                    f"order {order.order_id}, customer_id: {order.customer_id} is not in customers"
-                )
-        for ticket in self.open_tickets:
-            if not self.customer(ticket.customer_id):
-                raise ValueError(
-                    f"open ticket {ticket.ticket_id}, customer_id: "
-                    f"{ticket.customer_id} is not in customers"
-                )
+        owners = {f"order {order.order_id}": order.customer_id for order in self.orders}
+        owners |= {f"open ticket {t.ticket_id}": t.customer_id for t in self.open_tickets}
+        for record, owner in owners.items():
+            if not self.customer(owner):
+                raise ValueError(f"{record}, customer_id: {owner} is not in customers")
         return self
 
     @cached_property

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from support_extras.planning.research.schemas import Hit, Hits, Text, ToolFailure
 from tools.files import InputError, reading
-from tools.shop import Article
+from tools.shop.records import Article
 from tools.shop.search import search
 
 SITE = "https://pages.example/"  # quenby.md is https://pages.example/quenby

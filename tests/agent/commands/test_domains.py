@@ -30,25 +30,16 @@ def test_a_bad_file_gets_one_line_that_names_the_cause(capsys, old, new, cause):
 
 
 @pytest.mark.parametrize(
-    "file, line, status",
+    "file, line",
     [
-        ("json.py", "from json import lookup", 2),
-        ("json.py", "import json; json.lookup", 2),
-        ("json.py", "import json", 0),
-        ("email/mine.py", "from email.mine import lookup", 2),
+        ("json.py", "from json import lookup"),
+        ("json.py", "import json; json.lookup"),
+        ("email/mine.py", "from email.mine import lookup"),
     ],
 )
-def test_a_file_beside_a_domain_whose_name_is_taken(capsys, file, line, status):
+def test_a_file_beside_a_domain_whose_name_is_taken(capsys, file, line):
     Path(file).parent.mkdir(exist_ok=True)
     Path(file).write_text("lookup = 1")
     Path("desk.py").write_text(DOMAIN + line)
-    assert main(["approvals", "--domain", "desk.py"]) == status
-    assert f"Rename it, as in my_{Path(file).parts[0]}." in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("line", ["from json import loads", "import email", "{}.lookup"])
-def test_no_clash_is_named_where_there_is_none(capsys, line):
-    Path("json.py").touch()
-    Path("email.py").write_text(DOMAIN + line)
-    main(["approvals", "--domain", "email.py"])
-    assert "Rename" not in capsys.readouterr().err
+    assert main(["approvals", "--domain", "desk.py"]) == 2
+    assert "an installed package's name" in capsys.readouterr().err

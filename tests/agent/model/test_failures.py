@@ -73,17 +73,16 @@ def test_a_firewall_costs_one_ticket(server, body):
 
 
 @pytest.mark.parametrize("name", ["HTTP_PROXY", "http_proxy", "ALL_PROXY"])
-def test_a_dead_proxy_is_named_unless_it_is_bypassed(server, monkeypatch, name):
+def test_a_dead_proxy_is_named_and_can_be_bypassed(server, monkeypatch, name):
     proxy = Server()
     proxy.close()
     monkeypatch.setenv(name, f"http://jo:hunter2@127.0.0.1:{proxy.server_port}")
     said = str(failure())
-    assert name.upper() in said and "OPENAI_BASE_URL" not in said and "hunter2" not in said
+    assert name.upper() in said and "refused" in said and "hunter2" not in said
 
-    server.close()
+    server.replies = [says("Hello")]
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    said = str(failure())
-    assert "OPENAI_BASE_URL" in said and "refused" in said and "proxy" not in said
+    assert ask().content == "Hello"
 
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks4", "socks"])
@@ -91,8 +90,7 @@ def test_a_proxy_that_cannot_be_used_is_named(server, monkeypatch, scheme):
     monkeypatch.setitem(sys.modules, "socksio", None)
     monkeypatch.setenv("ALL_PROXY", f"{scheme}://jo:hunter2@127.0.0.1:{server.server_port}")
     assert type(error := failure()) is SetupError and "ALL_PROXY" in str(error)
-    assert "socks" in str(error) and "OPENAI_BASE_URL" not in str(error)
-    assert "hunter2" not in str(error)
+    assert "socks" in str(error) and "hunter2" not in str(error)
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
@@ -106,7 +104,7 @@ def test_a_self_signed_certificate_is_named_and_the_advice_works(server, monkeyp
     server.replies = [says("Hello")]
     monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("http", "https"))
     said = str(failure())
-    assert "SSL_CERT_FILE" in said and "OPENAI_BASE_URL" not in said
+    assert "SSL_CERT_FILE" in said and "CERTIFICATE_VERIFY_FAILED" in said
 
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
     assert "SSL_CERT_FILE" in str(failure())
@@ -115,15 +113,11 @@ def test_a_self_signed_certificate_is_named_and_the_advice_works(server, monkeyp
 
 
 @pytest.mark.parametrize("status", [403, 404, 502])
-@pytest.mark.parametrize("body, named", [("<h1>Squid</h1>", True), ({"error": "No."}, False)])
-def test_a_proxys_own_error_names_the_proxy(server, monkeypatch, status, body, named):
+def test_a_proxys_own_page_is_quoted(server, monkeypatch, status):
     """The test's own server plays the proxy, and is the address behind it too."""
     monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
-    server.replies = [(status, body)]
-    with pytest.raises((ModelError, SetupError)) as raised:
-        open_model("m")(messages=[])
-    assert server.last_path.startswith("http://")  # as a proxy is asked
-    assert ("HTTP_PROXY" in str(raised.value)) == named
+    server.replies = [(status, "<h1>Squid</h1>")]
+    assert "Squid" in str(failure()) and server.last_path.startswith("http://")
 
 
 @pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])

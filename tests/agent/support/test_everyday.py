@@ -8,7 +8,7 @@ from guardrails.approval import Refused
 from tests.helpers import call, calls, says, scripted, use
 from tests.shop import SHOES, SHOP, assert_no_case_is_in, open_gate
 from tools.ledger import Ledger
-from tools.shop import Shop
+from tools.shop.records import Shop
 from tools.ticket import Ticket
 
 DOMAIN = shop_domain(SHOP)

@@ -12,7 +12,7 @@ from eval.built_in import SUITES
 from eval.cases import cases_of
 from eval.runner import run_case
 from tests.helpers import ROOT, call, calls, is_second_look, says, scripted
-from tools.shop import load_shop
+from tools.shop.records import load_shop
 
 CASES = {n: c for suite in SUITES.values() for n, c in cases_of(shop_domain(), suite.cases).items()}
 LIST = [("list_orders", {})]

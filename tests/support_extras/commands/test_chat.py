@@ -116,9 +116,12 @@ def test_a_reply_cannot_send_escape_codes(chat, capsys):
     assert "\\x1b[2J[red]Hi" in capsys.readouterr().out
 
 
-def test_a_chat_becomes_a_case_with_every_message(chat, tmp_path, capsys):
-    chat("Hello\nAsk my lawyer.\nWell?\n", WHICH)
+@pytest.mark.parametrize("typed", ["Hello\nAsk my lawyer.\nWell?", "Ask my lawyer.\nWell?"])
+def test_a_chat_keeps_what_the_guard_stopped_and_becomes_a_case(chat, tmp_path, capsys, typed):
+    chat(typed, WHICH)
+    [trace] = traces(tmp_path)
+    assert [m["content"] for m in trace["messages"] if m["role"] == "user"] == typed.split("\n")
     capsys.readouterr()
     assert main(["case", "--state", str(tmp_path)]) == 0
     case = json.loads(capsys.readouterr().out)
-    assert [case["ticket"]["body"], *case["then"]] == ["Hello", "Ask my lawyer.", "Well?"]
+    assert [case["ticket"]["body"], *case["then"]] == typed.split("\n")

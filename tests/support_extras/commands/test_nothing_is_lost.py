@@ -379,7 +379,7 @@ def test_show_prints_what_the_live_display_did_and_the_times(text):
 
 def labelled(*words):
     lines = [(line[:13].strip(), line[13:]) for line in printed(main, *words)[1].splitlines()]
-    return [line for line in lines if line[0] in ("Customer", "Decision", "In full")]
+    return [line for line in lines if line[0] in ("Customer", "Decision")]
 
 
 def test_show_reads_a_chat_and_an_evals_results(monkeypatch):

@@ -9,7 +9,7 @@ from agent.__main__ import main
 from support_extras.inbox.tickets import read_tickets
 from tests.helpers import ROOT, as_listed, call, calls, says
 from tests.shop import GOOD_REPLY, SHOP, refund_script
-from tools.shop import load_shop
+from tools.shop.records import load_shop
 
 REFUND = ["run", "--text", "Refund the shoes", "--customer", "cust_002", "--model", "m"]
 

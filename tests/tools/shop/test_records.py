@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tools.files import InputError
-from tools.shop import load_shop
+from tools.shop.records import load_shop
 from tools.ticket import Ticket
 
 CUSTOMER = {"customer_id": "c1", "email": "one@example.com"}
