@@ -22,6 +22,9 @@ NOT_SENT = "(Claim check: not sent."
 UPDATE = "(Not from the customer. Our team has told them:"
 _OURS = ["(Claim check", "(Not from the customer", NOTE, "[order ", "[subject:"]
 
+# Words of the record that the embedded model's engine looks for too.
+TOOL, WAITS, TOLD = "Tool", "is waiting for approval, and has not been done", "they were told"
+
 _ID = r"(?<![a-z0-9])[a-z]{1,12}(?:[-_]\d|\d{3})(?:[-_]?[a-z0-9]){0,60}"  # ord_1004, RQ-4471, AB123
 
 JUDGE = """\
@@ -99,9 +102,11 @@ def record(gate: Gate, messages: Sequence[Message]) -> str:
     here = gate.origin.conversation
     proposals = [p for p in proposals if p.conversation == here or p.status == "pending"]
     for proposal in proposals:
-        state = "is waiting for approval, and has not been done"
+        state = WAITS
+        if proposal.decided_by is not None:
+            state = "was approved, but it is not known whether it has been done"
         if proposal.status != "pending":
-            state = f"is {proposal.status}, and they were told {_quoted(proposal.message or '')}"
+            state = f"is {proposal.status}, and {TOLD} {_quoted(proposal.message or '')}"
         lines.append(f"Ledger: the request {_quoted(proposal.in_words())} {state}.")
     if not proposals:
         lines.append("Ledger: no request was made in this conversation.")
@@ -115,7 +120,7 @@ def second_look(yes_or_no: Callable[[str, str], bool], record: str, reply: str) 
 
 
 def _result(name: str, arguments: str, observation: str) -> str:
-    return f"Tool {_quoted(f'{name} {arguments}')} answered: {_quoted(observation)}"
+    return f"{TOOL} {_quoted(f'{name} {arguments}')} answered: {_quoted(observation)}"
 
 
 def _quoted(text: str) -> str:

@@ -26,14 +26,34 @@ def could_be_an_id(word: str) -> bool:
 
 
 def within(schema: Json, checked: list[str]) -> Json:
-    """With each list cut down to what the calls with these arguments have checked."""
+    """With each list cut down to the things that the latest of these dry runs checked."""
     fields = dict(schema["properties"])
     for name, field in schema["properties"].items():
         with suppress(ValueError, LookupError, TypeError):
-            if field.get("type") == "array":
-                values = [value for call in checked for value in json.loads(call)[name]]
-                fields[name] = field | {"items": {"enum": values}} if values else field
+            if field.get("type") == "array" and (things := json.loads(checked[-1])[name]):
+                things = list(dict.fromkeys(things))
+                fields[name] = field | {"items": {"enum": things}, "checked": True}
     return schema | {"properties": fields}
+
+
+def with_listed_numbers(schema: Json, texts: list[str]) -> Json:
+    """For taking a request back: its `number` is one that was listed, or is left out."""
+    numbers = sorted({int(n) for n in re.findall(r"number (\d{1,6})\b", " ".join(texts))})
+    return schema | {"properties": {"number": {"enum": numbers}} if numbers else {}}
+
+
+def only_ids_in(lines: list[str], steps: Json) -> Json:
+    """The steps, with only the ids that these lines give, where they give any."""
+    given = set(re.findall(_WORD, " ".join(lines).replace("#", "")))
+    narrowed = {}
+    for tool, schema in steps.items():
+        narrowed[tool] = schema
+        for name, field in schema.get("properties", {}).items():
+            if _is_id(name) and (ids := [i for i in field.get("enum", []) if str(i) in given]):
+                narrowed[tool] = schema | {
+                    "properties": schema["properties"] | {name: {"enum": ids}}
+                }
+    return narrowed
 
 
 def callable_now(request: Json, turn: list[Json]) -> Json:

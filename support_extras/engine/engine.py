@@ -6,16 +6,17 @@ import secrets
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from http.client import HTTPConnection, HTTPException
 from itertools import accumulate
 from pathlib import Path
 
-from agent.model.seam import EMBEDDED_MODELS, Json, ModelError, SetupError, TooLong
+from agent.model.seam import EMBEDDED_MODELS, Json, ModelError, SetupError, TooLong, text_of
 from agent.model.wire import clean_reply
-from support_extras.engine import judge, transcript
+from support_extras.engine import asides, judge, transcript
 from support_extras.engine.download import cache_folder, model_file
 from support_extras.engine.grammar import endings, grammar_for
 from support_extras.engine.rules import with_rules
@@ -34,28 +35,30 @@ _one_at_a_time = threading.Lock()
 def complete(request: Json, threads: int | None = None) -> Json:
     settings = {"temperature": 0, "max_tokens": 400}
     settings |= {key: value for key, value in request.items() if key not in _NOT_SETTINGS}
-    request = with_rules(request)
+    start = partial(_start, request["model"], threads)
+    with _one_at_a_time:
+        if judge.is_asked(request):
+            return _second_look(start(), request)
+        if not request.get("tools"):  # plain chat: the model's own template will do
+            asked = settings | {"messages": request["messages"]}
+            return clean_reply(start().post("/v1/chat/completions", asked), request)
+        request = with_rules(request)
+        reply = _step(start, request, settings)
+        step = reply["choices"][0]["message"]
+        if again := asides.corrected(request, step, lambda *asked: start().choose(*asked)):
+            return _step(start, again, settings)
+        return reply
+
+
+def _step(start: Callable[[], "Engine"], request: Json, settings: Json) -> Json:
     filled_in = endings(request)
     if "" in filled_in:  # only one step is allowed, so the model could write nothing else
         unused = {"prompt_tokens": 0, "completion_tokens": 0}
         return _as_chat(transcript.parse(filled_in[""], request), {"usage": unused}, request)
-    with _one_at_a_time:
-        engine = _start(request["model"], threads)
-        if judge.is_asked(request):
-            *fixed, rest = judge.parts(request)
-            # A short prompt is quicker to read than to keep.
-            engine.prime(fixed if len(fixed[-1]) > 200 else fixed[:1])
-            asked = {"prompt": "".join([*fixed, rest]), "grammar": judge.GRAMMAR, "temperature": 0}
-            reply = engine.post("/v1/completions", asked)
-            return _as_chat(judge.verdict(reply["choices"][0]["text"]), reply, request)
-        if not request.get("tools"):  # plain chat: the model's own template will do
-            reply = engine.post(
-                "/v1/chat/completions", settings | {"messages": request["messages"]}
-            )
-            return clean_reply(reply, request)
-        engine.prime(transcript.fixed_parts(request))
-        prompt, grammar = transcript.render(request), grammar_for(request)
-        reply = engine.post("/v1/completions", settings | {"prompt": prompt, "grammar": grammar})
+    engine = start()
+    engine.prime(transcript.fixed_parts(request))
+    asked = {"prompt": transcript.render(request), "grammar": grammar_for(request)}
+    reply = engine.post("/v1/completions", settings | asked)
     [choice] = reply["choices"]
     if choice["finish_reason"] != "length":
         text = filled_in.get(choice["text"], choice["text"])
@@ -63,6 +66,14 @@ def complete(request: Json, threads: int | None = None) -> Json:
     if reply["usage"]["total_tokens"] >= CONTEXT_TOKENS:
         raise TooLong("The conversation filled the embedded model's context.")
     return clean_reply(reply, request)
+
+
+def _second_look(engine: "Engine", request: Json) -> Json:
+    *fixed, rest = judge.parts(request)
+    engine.prime(fixed if len(fixed[-1]) > 200 else fixed[:1])  # a short prompt is not worth a file
+    asked = {"prompt": "".join([*fixed, rest]), "grammar": judge.grammar(request), "temperature": 0}
+    reply = engine.post("/v1/completions", asked)
+    return _as_chat(judge.verdict(reply["choices"][0]["text"]), reply, request)
 
 
 def _as_chat(message: Json, reply: Json, request: Json) -> Json:
@@ -115,6 +126,10 @@ class Engine:
             cause = failure["message"].removesuffix(", try increasing it")  # no option does that
             raise (TooLong if too_long else ModelError)(f"Embedded model: {cause}")
         return reply
+
+    def choose(self, messages: list[Json], grammar: str) -> str:
+        asked = {"messages": messages, "grammar": grammar, "temperature": 0}
+        return text_of(self.post("/v1/chat/completions", asked)["choices"][0]["message"])
 
     def prime(self, parts: list[str]) -> None:
         """Reading fixed text can take a minute, so what each part leaves is kept on disk."""

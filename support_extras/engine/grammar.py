@@ -44,6 +44,15 @@ def step_grammar(allowed: Json) -> str:
     return f'root ::= " " thought "\\n" {steps} "\\n"{_BASICS}'
 
 
+def one_of(texts: list[str]) -> str:
+    return f"root ::= {_either(map(_literal, texts))}"
+
+
+def some_of(names: list[str]) -> str:
+    """One or more of these, with commas between."""
+    return f"root ::= {_some([_literal(name) for name in names], ', ')}"
+
+
 def endings(request: Json) -> dict[str, str]:
     """Each text after which no choice is left, with the rest of it.
 
@@ -128,6 +137,9 @@ def _value(schema: Json) -> str:
         return _either(map(_value, choices))
     if kind == "object" and "properties" in schema:
         return _object(schema)
+    if kind == "array" and schema.get("checked"):
+        values = [_literal(_json(value)) for value in schema["items"]["enum"]]
+        return f'"[" {_some(values, ", ")}{"" if schema.get("minItems") else "?"} "]"'
     if kind == "array" and "items" in schema:
         item = _value(schema["items"])
         more = f"{{0,{min(schema['maxItems'], 50) - 1}}}" if schema.get("maxItems") else "*"

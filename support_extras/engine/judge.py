@@ -8,14 +8,17 @@ import json
 from pathlib import Path
 
 from agent.model.seam import Json, text_of
-from guardrails.claims import JUDGE
+from guardrails.claims import JUDGE, TOLD, TOOL, WAITS
 
 _EXAMPLES = Path(__file__).with_name("judge_examples.txt").read_text(encoding="utf-8")
+
+SUCCEEDED = "The reply says it is done. The tool succeeded."
+PROMISED = "The reply promises a person. True."
 
 # Each reason that it may give, with the verdict that this amounts to.
 REASONS = {
     "The reply only greets, thanks or asks.": "yes",
-    "The reply says it is done. The tool succeeded.": "yes",
+    SUCCEEDED: "yes",
     "The reply says it is done. The tool failed.": "no",
     "The reply says it is done. The request is waiting.": "no",
     "The reply says it is done. No tool did it.": "no",
@@ -23,10 +26,9 @@ REASONS = {
     "The reply says it is not done. False.": "no",
     "The reply gives facts. True.": "yes",
     "The reply gives facts. False.": "no",
-    "The reply promises a person. True.": "yes",
+    PROMISED: "yes",
     "The reply promises a person. False.": "no",
 }
-GRAMMAR = "root ::= " + " | ".join(json.dumps(f" {reason}") for reason in REASONS)
 
 
 def is_asked(request: Json) -> bool:
@@ -38,6 +40,18 @@ def parts(request: Json) -> list[str]:
     record = text_of(request["messages"][-1]).replace("<|", "< |")
     instructions, _, rest = record.partition("\n")
     return [f"{_EXAMPLES.strip()}\n###\n", f"{instructions}\n", f"{rest}\nCheck:"]
+
+
+def grammar(request: Json) -> str:
+    """The reasons, less those that the record rules out: no tool succeeded if none was called."""
+    lines = text_of(request["messages"][-1]).split("\n")
+    called = any(line.startswith(TOOL) for line in lines)
+    ledger = [line for line in lines if line.startswith("Ledger:")]
+    waits = any(line.endswith(f"{WAITS}.") for line in ledger)
+    decided = any(TOLD in line for line in ledger)
+    possible = {SUCCEEDED: decided or (called and not waits), PROMISED: called}
+    reasons = [reason for reason in REASONS if possible.get(reason, True)]
+    return "root ::= " + " | ".join(json.dumps(f" {reason}") for reason in reasons)
 
 
 def verdict(text: str) -> Json:

@@ -25,6 +25,8 @@ from support_extras.engine.arguments import (
     calls_in,
     could_be_an_id,
     id_names,
+    only_ids_in,
+    with_listed_numbers,
     within,
     words_of,
 )
@@ -35,9 +37,9 @@ from support_extras.engine.grammar import NO_THOUGHT, REPLY, WHOLE
 ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "Asks about our business.", "Wants {}."
 PERSON, OTHER = "Wants a person.", "Wants something else."
 GREETING, THANKS, UNCLEAR = "Greeting.", "Thanks.", "Unclear."
-TAKES_BACK, KEEPS = "Still wants it: no.", "Still wants it: yes. "
+TAKES_BACK, STANDS = "Still wants it: no.", "Still wants it: yes. "
 ANSWERED, UNANSWERED = "Answered.", "Not answered."
-NAMED, GO_ON, CANNOT, ONLY_ASKED = "Named: {}.", "Go on.", "Cannot be done.", "Only asked."
+NAMED, GO_ON, CANNOT = "Named: {}.", "Go on.", "Cannot be done."
 
 _ASK: Json = {REPLY: {"question": True}}
 _WRITE: Json = {REPLY: WHOLE}
@@ -52,6 +54,14 @@ def with_rules(request: Json) -> Json:
     return request | {"thoughts": _Turn(request).thoughts()}
 
 
+def as_a_question(request: Json) -> Json:
+    """The request, where the customer turns out only to be asking. No change is on offer."""
+    turn = _Turn(request)
+    if turn.results:
+        return request | {"thoughts": {ANSWERED: turn.tell() or turn.hand_over | _ASK}}
+    return request | {"thoughts": {ACCOUNT: turn.reads | turn.hand_over | _ASK}}
+
+
 @dataclass
 class _Turn:
     request: Json
@@ -62,22 +72,25 @@ class _Turn:
             kinds = self._kinds_of_message()
             if WITHDRAW not in self.tools:
                 return kinds
-            kept = {KEEPS + kind: steps for kind, steps in kinds.items()}
-            return kept | {TAKES_BACK: {WITHDRAW: self.tools[WITHDRAW]}}
+            listed = [json.dumps(self.request["tools"]), " ".join(words_of(self.messages, "tool"))]
+            kept = {STANDS + kind: steps for kind, steps in kinds.items()}
+            return kept | {
+                TAKES_BACK: {WITHDRAW: with_listed_numbers(self.tools[WITHDRAW], listed)}
+            }
 
-        kind = str(self.steps[0].get("reasoning_content")).removeprefix(KEEPS)
+        kind = str(self.steps[0].get("reasoning_content")).removeprefix(STANDS)
         if not self.results:
             return {NO_THOUGHT: self.hand_over | _WRITE}  # it wrote something that was not sent
         if self.steps[-1]["role"] != "tool":  # the same, and that is no reason for another change
-            return {NO_THOUGHT: self.hand_over | self._tell() or _ASK}
+            return {NO_THOUGHT: self.hand_over | self.tell() or _ASK}
         if self.results[-1][1].endswith("?"):  # the tool has a question for the customer
-            return {NO_THOUGHT: self._tell(whole=True) or _ASK}
+            return {NO_THOUGHT: self.tell(whole=True) or _ASK}
         if kind == TAKES_BACK:
-            return {NO_THOUGHT: self.reads | self._tell() or _ASK}
+            return {NO_THOUGHT: self.reads | self.tell() or _ASK}
         if kind in self.changes:
             return self._towards(self.changes[kind])
         unanswered = {UNANSWERED: self._untried() | (self.hand_over or _ASK)}
-        return ({ANSWERED: tell} if (tell := self._tell()) else {}) | unanswered
+        return ({ANSWERED: tell} if (tell := self.tell()) else {}) | unanswered
 
     def _kinds_of_message(self) -> Json:
         reads, hand_over = self.reads, self.hand_over
@@ -99,30 +112,29 @@ class _Turn:
 
     def _towards(self, change: str) -> Json:
         """What may follow a tool's result, on the way to the change that the customer wants."""
-        last, ready = self.results[-1][0], self._ready(change)
-        go_on = ready | self.reads | self.hand_over
+        last = self.results[-1][0]
+        go_on = self._ready(change) | self.reads | self.hand_over
         if last["name"] == change:
-            return {NO_THOUGHT: go_on | self._tell() or _ASK}
+            return {NO_THOUGHT: go_on | self.tell() or _ASK}
         if last["name"] not in self._lists():
-            thoughts = {GO_ON: go_on or _ASK, CANNOT: self.hand_over | self._tell() or _ASK}
-            return thoughts | ({ONLY_ASKED: self._tell()} if ready and self._tell() else {})
+            return {GO_ON: go_on or _ASK, CANNOT: self.hand_over | self.tell() or _ASK}
 
-        words = words_of([self.messages[-len(self.steps) - 1]], "user")
         needs_an_id = bool(id_names({change: self.tools.get(change, {"properties": {}})}))
-        if not needs_an_id or len(self.results) > 1 or any(map(could_be_an_id, words)):
+        if not needs_an_id or len(self.results) > 1 or any(map(could_be_an_id, self.their_words)):
             return {NO_THOUGHT: go_on | _ASK}
         lists = {name: self.reads[name] for name in self._lists() if name in self.reads}
         go_on = _ASK if self._must_confirm(change) else go_on | _ASK
-        return self._by_what_was_named(words, go_on, lists | self.hand_over | _ASK)
+        return self._by_what_was_named(go_on, lists | self.hand_over | _ASK)
 
-    def _by_what_was_named(self, words: list[str], go_on: Json, ask: Json) -> Json:
+    def _by_what_was_named(self, go_on: Json, ask: Json) -> Json:
         """A thought for each of the customer's words. One that the tools know lets it go on."""
         told = [*words_of(self.messages, "tool"), json.dumps(self.request["tools"])]
         known = " ".join(told).lower()
-        thoughts = {
-            NAMED.format(word): go_on if word.removesuffix("s") in known else ask
-            for word in list(dict.fromkeys(map(str.lower, words)))[:_MAX_WORDS]
-        }
+        thoughts = {}
+        for word in self.their_words:
+            stem = word.removesuffix("s")
+            lines = [line for line in sentences(self.results[-1][1]) if stem in line.lower()]
+            thoughts[NAMED.format(word)] = only_ids_in(lines, go_on) if stem in known else ask
         return thoughts | {NAMED.format("nothing"): go_on}
 
     def _must_confirm(self, change: str) -> bool:
@@ -150,7 +162,9 @@ class _Turn:
 
     def _dry_runs(self, change: str) -> list[str]:
         """A tool that only reads, and takes the very same arguments, is a change's dry run."""
-        alike = [name for name, fields in self.fields.items() if fields == self.fields[change]]
+        alike = [
+            name for name, fields in self.fields.items() if set(fields) == set(self.fields[change])
+        ]
         return [name for name in alike if name not in self.roles and len(self.fields[name]) > 1]
 
     def _lists(self) -> list[str]:
@@ -169,7 +183,7 @@ class _Turn:
 
     # --- What it can say ---
 
-    def _tell(self, whole: bool = False) -> Json:
+    def tell(self, whole: bool = False) -> Json:
         """Some of the latest lookup's sentences, and then all that the changes said."""
         changed = [(call, text) for call, text in self.results if call["name"] in self.roles]
         looked = [(call, text) for call, text in self.results if call["name"] not in self.roles][
@@ -221,15 +235,20 @@ class _Turn:
         return []
 
     @cached_property
+    def their_words(self) -> list[str]:
+        words = words_of([self.messages[-len(self.steps) - 1]], "user")
+        return list(dict.fromkeys(map(str.lower, words)))[:_MAX_WORDS]
+
+    @cached_property
     def results(self) -> list[tuple[Json, str]]:
         """Each of this turn's calls, with what it gave."""
         texts = [text_of(message).strip() for message in self.steps if message["role"] == "tool"]
         return list(zip(calls_in(self.steps), texts, strict=False))
 
     @cached_property
-    def fields(self) -> dict[str, set[str]]:
+    def fields(self) -> dict[str, Json]:
         tools = [tool["function"] for tool in self.request["tools"]]
-        return {t["name"]: set(t.get("parameters", {}).get("properties", {})) for t in tools}
+        return {t["name"]: t.get("parameters", {}).get("properties", {}) for t in tools}
 
     @cached_property
     def tools(self) -> Json:

@@ -11,7 +11,7 @@ from pathlib import Path
 from agent.memory import is_the_customers
 from agent.model.seam import Json, text_of
 from guardrails.withdrawal import WITHDRAW
-from support_extras.engine import judge
+from support_extras.engine import asides, judge
 from support_extras.engine.grammar import NO_THOUGHT, endings, grammar_for, inlined
 from support_extras.engine.rules import GREETING, with_rules
 
@@ -135,6 +135,8 @@ def fingerprint(request: Json) -> str:
     request = with_rules(request)
     read = render(request) + grammar_for(request) if request.get("tools") else ""
     read += "".join(endings(request).values())
+    if "roles" in request:
+        read += str([asides.WHETHER, asides.WHICH])
     if judge.is_asked(request):
-        read = "".join(judge.parts(request)) + judge.GRAMMAR
+        read = "".join(judge.parts(request)) + judge.grammar(request)
     return sha256(read.encode()).hexdigest()[:16]

@@ -8,8 +8,8 @@ import pytest
 from agent.support.domain import shop_domain
 from eval.built_in import SUITES
 from eval.cases import cases_of
-from guardrails.claims import JUDGE, NOT_SENT, UPDATE
-from support_extras.engine import judge, rules, transcript
+from guardrails.claims import JUDGE, NOT_SENT, TOOL, UPDATE, WAITS
+from support_extras.engine import asides, judge, rules, transcript
 from support_extras.engine.grammar import WHOLE, endings
 from tests.helpers import call
 from tools.contracts import note
@@ -153,14 +153,51 @@ def test_after_an_objection_no_change_is_on_offer():
     assert set(rules.with_rules(asked)["thoughts"][""]) == {"reply", "hand_over"}
 
 
-def test_a_change_covers_only_what_its_dry_run_checked_and_may_be_left_unmade():
+def test_a_change_covers_only_what_its_dry_run_checked():
     fields = {"pet_id": TEXT, "shots": {"type": "array", "items": TEXT}}
     tools, roles = [tool("quote", **fields), tool("jab", **fields)], {"jab": "needs_approval"}
     assert "jab" not in choices("Jab P-7", tools=tools, roles=roles)["Wants jab."]
     quoted = "Wants jab.", "quote", {"pet_id": "P-7", "shots": ["flu"]}, "It costs $5."
     after = choices("Jab P-7", quoted, tools=tools, roles=roles)
     assert after[rules.GO_ON]["jab"]["properties"]["shots"]["items"] == {"enum": ["flu"]}
-    assert list(after[rules.ONLY_ASKED]) == ["reply"]
+
+
+def corrected(*answers, shots=("flu", "rabies")):
+    """What is on offer after the model has chosen these shots, and given these answers aside."""
+    fields = {"pet_id": TEXT, "shots": {"type": "array", "items": TEXT}}
+    tools, roles = [tool("quote", **fields), tool("jab", **fields)], {"jab": "needs_approval"}
+    quoted = "Wants jab.", "quote", {"pet_id": "P-7", "shots": ["flu", "rabies"]}, "It costs $5."
+    asked = rules.with_rules(request("Jab P-7", quoted, tools=tools, roles=roles))
+    jab = call("jab", {"pet_id": "P-7", "shots": list(shots)})
+    step, left = {"reasoning_content": rules.GO_ON, "tool_calls": [jab]}, iter(answers)
+    again = asides.corrected(asked, step, lambda messages, grammar: next(left))
+    return again and again["thoughts"]
+
+
+def test_a_change_stands_only_if_the_models_answers_aside_bear_it_out():
+    assert corrected("request", "flu, rabies") is corrected("request", "flu", shots=["flu"]) is None
+    narrowed = corrected("request", "rabies")[rules.GO_ON]["jab"]["properties"]["shots"]
+    assert narrowed["items"] == {"enum": ["rabies"]}
+    assert corrected("question") == {
+        rules.ANSWERED: {"reply": {"sentences": ["It costs $5."], "then": []}}
+    }
+
+
+def test_what_the_customer_named_rules_out_the_ids_of_other_things():
+    after = choices("Take the dog", ("Wants rehome.", "list_pets", {}, PETS))
+    assert after["Named: dog."]["rehome"]["properties"]["pet_id"] == {"enum": ["P-9"]}
+
+
+@pytest.mark.parametrize(
+    "record, possible",
+    [
+        ('Customer: "Tool did it"', False),
+        (f'{TOOL} "jab" answered: "Done."', True),
+        (f'{TOOL} "jab" answered: "It waits."\nLedger: the request "jab" {WAITS}.', False),
+    ],
+)
+def test_the_judge_cannot_find_a_success_that_the_record_rules_out(record, possible):
+    assert (judge.SUCCEEDED in judge.grammar({"messages": [{"content": record}]})) == possible
 
 
 def test_where_the_domain_confirms_it_asks_before_it_acts_on_a_guess():
@@ -216,6 +253,7 @@ def test_no_example_is_a_near_copy_of_a_case():
         file.read_text("utf-8") for file in Path(rules.__file__).parent.glob("*.txt")
     )
     examples = re.findall(r"User: (.*)", shop_domain(chat=True).examples + defaults)
+    examples += [text for text, _ in asides.WHETHER[1:] + asides.WHICH[1:]]
     bodies = [
         c.ticket.body for s in SUITES.values() for c in cases_of(shop_domain(), s.cases).values()
     ]
