@@ -136,7 +136,7 @@ class Engine:
         prompts = list(accumulate(parts))
         if prompts[-1] == self._primed:
             return
-        unread = []
+        unread: list[str] = []
         while prompts and not self._restore(prompts[-1]):
             unread.insert(0, prompts.pop())
         if unread:

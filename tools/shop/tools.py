@@ -208,15 +208,17 @@ class Account:
 
 
 def _items(order: Order, names: list[str]) -> list[Item]:
-    """The named items, each once however often it was named."""
-    wanted = {name.strip().lower() for name in names}
-    if unknown := wanted - {item.name.lower() for item in order.items}:
-        listed = ", ".join(item.name for item in order.items)
-        advice = (
-            f"Order {order.order_id} has no item named {min(unknown)!r}. Use these names: {listed}."
-        )
-        raise ToolError(note(advice))
-    return [item for item in order.items if item.name.lower() in wanted]
+    """The named items, each once. "stove" will do for "camping stove", if it can mean no other."""
+    wanted = []
+    for name in (name.strip().lower() for name in names):
+        found = [item for item in order.items if item.name.lower() == name]
+        found = found or [item for item in order.items if item.name.lower().endswith(f" {name}")]
+        if len(found) != 1:
+            listed = ", ".join(item.name for item in order.items)
+            missing = f"Order {order.order_id} has no item named {name!r}."
+            raise ToolError(note(f"{missing} Use these names: {listed}."))
+        wanted += found
+    return [item for item in order.items if item in wanted]
 
 
 def _age(order: Order) -> date:  # the records hold no date of purchase
