@@ -149,7 +149,6 @@ def refresh(paths: list[Path]) -> int:
 def record(part: Part) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # keep what was recorded so far
     replay, failed = Replay(open_model()), True
-    replay.recording = True
     # Parts 1 to 7 share a recording. Each demo may be run before its part is built, or after.
     parts = [part for part in all_parts().values() if part.grows] if part.grows else [part]
     try:

@@ -40,17 +40,6 @@ def with_help(request: Json) -> Json:
     return sent | {"examples": EXAMPLES, "thoughts": choices}
 
 
-def examples_first(sent: Json) -> Json:
-    """The model keeps what it has read up to the end of the first of several system messages.
-
-    So with the examples there, an edit to the prompt or a tool does not make it read them again.
-    """
-    if "examples" not in sent or all(m["role"] != "system" for m in sent["messages"]):
-        return sent
-    first = {"role": "system", "content": sent["examples"].strip()}
-    return sent | {"messages": [first, *sent["messages"]], "examples": ""}
-
-
 def as_read(request: Json) -> list[str]:
     """What in a request can change the reply, a line for each thing. Other keys are harmless."""
     lines = []
@@ -125,7 +114,6 @@ class Replay:
         self.log: list[tuple[Json, Json]] = []  # the latest requests, each with its reply
         self.model = model
         self.keeps_live_replies = True
-        self.recording = False  # all the recordings have the examples after the prompt
         self.on_miss: Callable[[str], None] = lambda difference: None
 
     def __call__(self, request: Json, stand_in: Backend | None = None) -> Json:
@@ -148,9 +136,7 @@ class Replay:
         self.on_miss(difference := self.difference(key))
         if not self.model:
             raise SetupError(difference)
-        sent = request
-        if self.model.embedded:
-            sent = with_help(request) if self.recording else examples_first(with_help(request))
+        sent = with_help(request) if self.model.embedded else request
         reply = self.model.backend(sent | {"model": self.model.name} | self.model.params)
         row: Json = {"version": 1, "model": self.model.name, "examples": _STAMP, "request": key}
         row["reply"] = {name: reply.get(name) for name in ("choices", "usage")}

@@ -18,7 +18,6 @@ from support_extras.course.cli import main
 from support_extras.course.course import all_parts, load_work
 from support_extras.course.server import Server, serving
 from support_extras.course.server.replay import EXAMPLES, Replay, as_read, with_help
-from support_extras.engine.transcript import fixed_parts
 from tests.helpers import ROOT, says, scripted
 
 QUESTION = {"role": "user", "content": "Has my order ord_1005 shipped?"}
@@ -80,16 +79,6 @@ def test_the_model_is_asked_only_on_a_miss_and_with_the_help_that_part_4_lists(r
     assert set(sent) == {"model", "messages", "tools", "examples", "thoughts"}
     assert sent["examples"] == EXAMPLES
     assert all(list(steps) == [*work.TOOLS, "reply"] for steps in sent["thoughts"].values())
-
-
-def test_an_edit_to_the_prompt_leaves_the_examples_read(replay, work):
-    replay.model = scripted(says("Live."), name="small.gguf", requests=(asked := []))
-    for prompt, replay.recording in ("Be brief.", False), ("Be kind.", False), ("Be quick.", True):
-        work.ask([{"role": "system", "content": prompt}, QUESTION], tools=work.SCHEMAS)
-    (kept, brief), (kept_too, kind), [recorded] = map(fixed_parts, asked)
-    assert kept == kept_too and kept.strip() == EXAMPLES.strip()
-    assert brief.startswith("Be brief.") and kind.startswith("Be kind.") and "User:" not in kind
-    assert recorded.startswith("Be quick.") and EXAMPLES.strip() in recorded
 
 
 def test_tool_choice_narrows_the_grammar(work):
