@@ -35,7 +35,7 @@ def test_the_projectors_page_is_made(tmp_path, monkeypatch):
 def test_a_plan_runs_in_order(plan, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for part, who, runs in re.findall(r"(?m)^\| [\d:]+ \| (.*?) \| (.*?) \|(.*)", section(plan)):
-        if part.isdigit() and all_parts()[int(part)].grows and who != "you":  # the learners write it
+        if part.isdigit() and all_parts()[int(part)].grows and who != "you":  # they write it
             shutil.copy(all_parts()[int(part)].solution, WORK / PROGRAM)
         for command in re.findall(r"`(support-.*?)`", runs):
             run(command)
