@@ -95,7 +95,7 @@ def start(options: Namespace) -> int:
     say(part.title, "bold")
     field("Read", _shown(part.lesson))
     field("Edit", f"{path}{note}")
-    field("Then", _command("check", part, options))
+    field("Then", _command("check" if part.number else "demo", part, options))  # 0 is given whole
     return 0
 
 

@@ -46,8 +46,8 @@ class Part:
 
     @property
     def extends(self) -> bool:
-        """Each of parts 8 to 13 is a file of its own, which imports the program."""
-        return 8 <= self.number <= 13
+        """Each of parts 8 to 13, and 15, is a file of its own, which imports the program."""
+        return self.number > 7 and not self.capstone
 
     @property
     def capstone(self) -> bool:

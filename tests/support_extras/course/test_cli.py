@@ -53,7 +53,7 @@ def test_start_never_overwrites(run):
 
 
 def test_progress_names_the_next_step(run):
-    assert "Next: support-course start 1" in run()[1]
+    assert "Next: support-course start 0" in run()[1]
     write(1, PROGRAM)
     text = run()[1]
     assert "done     Part 1" in text and "Next: support-course start 2" in text

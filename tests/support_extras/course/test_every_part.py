@@ -13,8 +13,8 @@ PATIENCE = 120  # no test depends on the machine's speed
 def test_what_start_gives_fails_with_a_hint(part, tmp_path):
     assert main(["start", str(part.number), "--work", str(tmp_path)]) == 0
     verdict = _run_checks(part, part.work_file(tmp_path), PATIENCE)
-    assert not verdict.solved
-    assert all(verdict.notes[label] for label in ("Expected", "Actual", "Hint"))
+    assert verdict.solved == (part.number == 0)  # which is given whole, to read and run
+    assert verdict.solved or all(verdict.notes[label] for label in ("Expected", "Actual", "Hint"))
 
 
 def test_the_demo_runs_from_recordings(part):
