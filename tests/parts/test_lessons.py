@@ -8,6 +8,8 @@ from support_extras.course.checking import _run_checks, checks_of
 from support_extras.course.course import ROOT, all_parts
 
 OUTLINE = ["The failure", "The idea", "Build it", "The score", "Going further"]
+# Part 0 has to show an agent before it can show one failing.
+FIRST_OUTLINE = ["The idea", "Build it", "The failure", "The score", "Going further"]
 PATIENCE = 120  # no test depends on the machine's speed
 
 
@@ -25,7 +27,8 @@ def test_every_check_has_a_title_and_a_hint(part):
 def test_the_lesson_keeps_the_outline_and_types_nothing_by_hand(part):
     lesson = part.lesson.read_text(encoding="utf-8")
     assert part.title.startswith(f"Part {part.number}: ")
-    assert [h for h in re.findall("^## (.*)", lesson, re.MULTILINE) if h in OUTLINE] == OUTLINE
+    outline = OUTLINE if part.number else FIRST_OUTLINE
+    assert [h for h in re.findall("^## (.*)", lesson, re.MULTILINE) if h in OUTLINE] == outline
     for above in re.findall(r"^(.*)\n```(?:python|json|text)$", lesson, re.MULTILINE):
         assert maintain.MARKER.match(above), f"a block with no marker, after {above!r}"
 
