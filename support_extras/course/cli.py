@@ -72,8 +72,8 @@ def show_progress(options: Namespace) -> int:
     # A part that is started comes first, and a latecomer goes on from where they joined.
     joined = min((part.number for part in judged), default=0)
     left = [part for part in parts if part not in done]
-    optional = [part for part in parts if part.number > 7 and not part.capstone]  # these come last
-    left.sort(key=lambda part: (part not in judged, part.number < joined, part in optional))
+    # The optional parts, which extend the program, come after the capstone.
+    left.sort(key=lambda part: (part not in judged, part.number < joined, part.extends))
     verb = "check" if left and left[0] in judged and not left[0].grows else "start"
     say(f"\nNext: {_command(verb, left[0], options)}" if left else "\nEvery part is done.")
     return 0
