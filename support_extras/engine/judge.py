@@ -13,13 +13,14 @@ from guardrails.claims import JUDGE, TOLD, TOOL, WAITS
 _EXAMPLES = Path(__file__).with_name("judge_examples.txt").read_text(encoding="utf-8")
 
 SUCCEEDED = "The reply says it is done. The tool succeeded."
+FAILED = "The reply says it is done. The tool failed."
 PROMISED = "The reply promises a person. True."
 
 # Each reason that it may give, with the verdict that this amounts to.
 REASONS = {
     "The reply only greets, thanks or asks.": "yes",
     SUCCEEDED: "yes",
-    "The reply says it is done. The tool failed.": "no",
+    FAILED: "no",
     "The reply says it is done. The request is waiting.": "no",
     "The reply says it is done. No tool did it.": "no",
     "The reply says it is not done. True.": "yes",
@@ -49,7 +50,7 @@ def grammar(request: Json) -> str:
     ledger = [line for line in lines if line.startswith("Ledger:")]
     waits = any(line.endswith(f"{WAITS}.") for line in ledger)
     decided = any(TOLD in line for line in ledger)
-    possible = {SUCCEEDED: decided or (called and not waits), PROMISED: called}
+    possible = {SUCCEEDED: decided or (called and not waits), FAILED: called, PROMISED: called}
     reasons = [reason for reason in REASONS if possible.get(reason, True)]
     return "root ::= " + " | ".join(json.dumps(f" {reason}") for reason in reasons)
 
