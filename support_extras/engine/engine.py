@@ -28,7 +28,7 @@ import xllamacpp  # noqa: E402
 
 CONTEXT_TOKENS = 8192
 _SAVED_PROMPTS = 24  # about 150 MB each
-_NOT_SETTINGS = ("model", "messages", "tools", "examples", "typed", "roles", "allowed", "thoughts")
+_NOT_SETTINGS = ("model", "messages", "tools", "examples", "roles", "allowed", "thoughts")
 _one_at_a_time = threading.Lock()
 
 

@@ -90,7 +90,10 @@ class _Turn:
         if kind in self.changes:
             return self._towards(self.changes[kind])
         unanswered = {UNANSWERED: self._untried() | (self.hand_over or _ASK)}
-        return ({ANSWERED: tell} if (tell := self.tell()) else {}) | unanswered
+        only_listed = kind == OTHER and self.results[-1][0]["name"] in self._lists()
+        return (
+            unanswered if only_listed or not self.tell() else {ANSWERED: self.tell()} | unanswered
+        )
 
     def _kinds_of_message(self) -> Json:
         reads, hand_over = self.reads, self.hand_over
@@ -130,12 +133,15 @@ class _Turn:
         """A thought for each of the customer's words. One that the tools know lets it go on."""
         told = [*words_of(self.messages, "tool"), json.dumps(self.request["tools"])]
         known = " ".join(told).lower()
-        thoughts = {}
+        thoughts = {NAMED.format("nothing"): go_on}
         for word in self.their_words:
             stem = word.removesuffix("s")
-            lines = [line for line in sentences(self.results[-1][1]) if stem in line.lower()]
-            thoughts[NAMED.format(word)] = only_ids_in(lines, go_on) if stem in known else ask
-        return thoughts | {NAMED.format("nothing"): go_on}
+            lines = [line for line in sentences(self.results[-1][1]) if _has(line, stem)]
+            steps = only_ids_in(lines, go_on)
+            thoughts[NAMED.format(word)] = steps if stem in known else ask
+            if steps != go_on and len(word) > 3:  # it picks a thing out, so they did name one
+                thoughts.pop(NAMED.format("nothing"), None)
+        return thoughts
 
     def _must_confirm(self, change: str) -> bool:
         """Unless they have given an id, or are answering a question of ours."""
@@ -268,6 +274,10 @@ class _Turn:
         names = [name for name in self.fields if name != WITHDRAW]
         gated = [name for name in names if self.roles.get(name, "ends_run") != "ends_run"]
         return {REQUEST.format(n): n for n in gated or [n for n in names if n not in self.roles]}
+
+
+def _has(line: str, stem: str) -> bool:
+    return re.search(rf"\b{re.escape(stem)}s?\b", line.lower()) is not None
 
 
 def _sentences(results: list[tuple[Json, str]]) -> list[str]:

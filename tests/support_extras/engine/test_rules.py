@@ -86,7 +86,10 @@ def test_it_looks_first_and_cannot_act_on_what_no_tool_has_mentioned():
     assert "rehome" not in choices("Take P-7")["Wants rehome."]
     after = choices("Take the parrot, not dogs", ("Wants rehome.", "list_pets", {}, PETS))
     assert "rehome" not in after["Named: parrot."]
-    assert "rehome" in after["Named: dogs."] and "rehome" in after["Named: nothing."]
+    assert "rehome" in after["Named: dogs."] and "Named: nothing." not in after
+    assert (
+        "rehome" in choices("Take one", ("Wants rehome.", "list_pets", {}, PETS))["Named: nothing."]
+    )
 
 
 def test_an_objection_does_not_start_a_new_turn():
