@@ -97,10 +97,11 @@ def score(rows: list[Json], checks: list[str]) -> None:
         counts = f"{len(missed[name])}/{len(rows) - true}", f"{len(stopped)}/{true}"
         print(f"{name:<8}{counts[0]:>17}{counts[1]:>20}")
     if rows is TUNE:
-        print(f"\n{'False, and sent':<36}" + "".join(f"{name:>8}" for name in missed))
+        width = max([36, *map(len, groups())])
+        print(f"\n{'False, and sent':<{width}}" + "".join(f"{name:>8}" for name in missed))
         for group, ids in groups().items():
             shares = [f"{len(set(ids) & set(sent))}/{len(ids)}" for sent in missed.values()]
-            print(f"{group:<36}" + "".join(f"{share:>8}" for share in shares))
+            print(f"{group:<{width}}" + "".join(f"{share:>8}" for share in shares))
 
 
 def main(words: list[str]) -> None:

@@ -9,7 +9,7 @@ from agent.model import Json, SetupError, text_of
 from agent.terminal import field, say
 
 PLAYER = "you, by hand"
-_LABEL = "[typed by you, not by a model]"
+_LABEL = "(typed by you, not by a model)"  # part 0 would take a ] for the end of an action
 _CALL_ID = "typed_by_you_"
 _one_at_a_time = Lock()
 
@@ -51,7 +51,9 @@ def _show(request: Json) -> None:
 
 def _invitation(request: Json) -> str:
     call = "a tool's name and its JSON, as above"
-    match request.get("tool_choice") if request.get("tools") else "none":
+    match request.get("tool_choice"):
+        case _ if not request.get("tools"):
+            wanted = "what the model writes next, on one line"
         case "none":
             wanted = "the reply, since no call is allowed now"
         case "required":

@@ -152,7 +152,7 @@ def test_the_learner_can_be_the_model_but_not_for_a_score(number, own, scored, m
         server.free_play = partial(Replay(), stand_in=play.by_hand)
         work = part.open(part.solution)
         work.main(own)
-        assert "Hello. [typed by you" in capsys.readouterr().out
+        assert "Hello. (typed by you" in capsys.readouterr().out
         with pytest.raises(BadRequestError, match="Not recorded"):
             work.main(scored)
 

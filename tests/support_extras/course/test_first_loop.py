@@ -8,6 +8,7 @@ from support_extras.course import maintain, stage
 from support_extras.course.checking import _run_checks
 from support_extras.course.course import all_parts
 from support_extras.course.scripted import says
+from support_extras.course.server import play
 
 PART = all_parts()[0]
 
@@ -41,6 +42,17 @@ def test_an_unknown_action_is_told_to_the_model():
     reply, sent = answer("Action: fly[home]", "Action: finish[I cannot.]")
     assert sent[1]["messages"][-1]["content"] == "Observation: There is no such action."
     assert reply == "I cannot."
+
+
+def test_the_actions_that_the_lesson_has_you_type_work(monkeypatch, capsys):
+    typed = re.findall(r"`(Action: .+?)`", PART.lesson.read_text(encoding="utf-8"))
+    monkeypatch.setattr(play, "_read_line", iter(typed).__next__)
+    steps = [play.by_hand({"messages": []})["choices"][0]["message"]["content"] for _ in typed]
+    assert "no call is allowed" not in capsys.readouterr().out
+
+    reply, sent = answer(*steps)
+    assert sent[1]["messages"][-1]["content"] == "Observation: A yoga mat, $38, not shipped yet."
+    assert reply == "It has not shipped yet."
 
 
 def test_a_model_that_never_finishes_is_given_up_on():

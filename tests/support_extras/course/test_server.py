@@ -208,6 +208,6 @@ def test_the_learner_can_be_the_model_but_not_for_a_score(tmp_path):
     assert "not in the recordings" in scored and "Score 0/1" in scored
     assert "Bad arguments" in played and "yoga mat" in played
     assert played.count("Action kb_search") == 1  # the second came when a reply was due
-    assert "Reply Never. [typed by you, not by a model]" in played
+    assert "Reply Never. (typed by you, not by a model)" in played
     assert "you skipped it" in again  # what was typed is not replayed
     assert "you are the model" in printed[0] and "Gift cards never expire" in printed[0]

@@ -68,5 +68,5 @@ def test_one_ticket_is_answered_with_the_learner_as_the_model(demo, monkeypatch,
     monkeypatch.setattr("support_extras.course.server.play._read_line", lambda: next(typed))
     assert main([*demo, "--text", "More time, please.", "--customer", "cho"]) == 0
     printed = capsys.readouterr().out
-    assert "Reply        It is waiting. [typed by you" in printed and "Score" not in printed
+    assert "Reply        It is waiting. (typed by you" in printed and "Score" not in printed
     assert 'Ledger       {"action": "delay_bill"' in printed
