@@ -42,8 +42,8 @@ class Replies:
         self.recording = Recording(self.path) if wanted else Recording()
 
         recorded = self.recording.models
-        self.replays = insisted or (bool(recorded) and options.model in recorded | {None})
-        self.model = self._open(min(recorded) if len(recorded) == 1 and not options.model else None)
+        self.replays = insisted or (bool(recorded) and options.model in [*recorded, None])
+        self.model = self._open(recorded[0] if recorded and not options.model else None)
 
     def _open(self, recorded: str | None) -> Model:
         """Recordings bring their model's name, but only a model that was named is ever billed."""

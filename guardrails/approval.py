@@ -5,6 +5,8 @@ from contextlib import suppress
 from inspect import isasyncgen, isawaitable, isgenerator
 from typing import Any
 
+from pydantic import ValidationError
+
 from tools.contracts import DOMAIN_ERRORS, one_line, storable
 from tools.database import now
 from tools.ledger import Ledger
@@ -117,10 +119,12 @@ def _changed(proposal: StoredAction, action: Action, changes: dict[str, Any]) ->
         if unknown := changes.keys() - proposal.details.keys():
             raise ValueError(f"it has no field {min(unknown)}, only {', '.join(proposal.details)}")
         changed = action.with_changes(changes)
+    except ValidationError as error:
+        [first, *_] = error.errors()
+        problem = " ".join([*map(str, first["loc"]), f"({first['msg']})"])
+        raise Refused(f"{proposal.id} cannot be changed so: {problem}.") from None
     except ValueError as error:
-        raise Refused(
-            f"{proposal.id} cannot be changed so: {' '.join(str(error).split())}"
-        ) from None
+        raise Refused(f"{proposal.id} cannot be changed so: {error}.") from None
     stored_form(changed)  # raises unless it would come back as it is
     return changed
 

@@ -51,8 +51,9 @@ class Recording:
                             raise InputError(f"{path}: not a recording.")
 
     @property
-    def models(self) -> set[str]:
-        return {row.get("model", "") for row in self._stored.values()}
+    def models(self) -> list[str]:
+        """Whose replies these are, the latest to be recorded first."""
+        return list(dict.fromkeys(row.get("model", "") for row in reversed(self._stored.values())))
 
     def wrap(
         self,

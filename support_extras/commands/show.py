@@ -61,9 +61,8 @@ def _as_the_model_read_it(runs: list[Run]) -> Run:
     history: list[Json] = []
     for run in runs:
         history[run.remembered :] = [m for m in run.messages if m["role"] != "system"]
-    return (
-        run.model_copy(update={"messages": run.messages[:1] + history}) if run.remembered else run
-    )
+    prompts = [m for turn in runs for m in turn.messages if m["role"] == "system"]
+    return run.model_copy(update={"messages": prompts[-1:] + history}) if run.remembered else run
 
 
 def _show(runs: list[Run], result: Json, options: Namespace) -> None:

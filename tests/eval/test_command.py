@@ -85,6 +85,15 @@ def test_recording_a_case_again_replaces_its_earlier_recording(server):
     assert main(["--replay-only", "--only", "c0"], prompt="One.") == 1
 
 
+def test_of_two_models_recordings_the_latest_is_replayed(server, capsys):
+    server.replies = [says("Hello")]
+    for model in "a", "z", "m":
+        main(["--model", model, "--record", "--only", "c0"])
+    capsys.readouterr()
+    assert main(["--only", "c0"]) == 0
+    assert "m: 2 replies replayed, 0 live" in capsys.readouterr().out
+
+
 def test_an_error_exits_1_and_an_unknown_case_2(server):
     server.replies = [""]
     assert main(["--model", "m", "--only", "c0"]) == 1
