@@ -130,6 +130,14 @@ EXAMPLES = """\
 User: my job means opening the legal share, three days will do
 Thought: Wants grant_access.
 Action: grant_access {"group": "legal", "days": 3}
+###
+User: list the shares open to me
+Thought: Asks about their account.
+###
+User: (Not from the customer. Our team has told them: Your request (a reset) was declined.)
+User: any news on that
+Thought: Asks about their account.
+Reply: Your request (a reset) was declined.
 """
 
 domain = Domain(

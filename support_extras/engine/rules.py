@@ -203,6 +203,8 @@ class _Turn:
             return _WRITE  # there are no sentences to choose from, so the claim check decides
         must = _sentences(looked * whole + changed)
         may = [sentence for sentence in _sentences(looked) if sentence not in must]
+        if not changed and any(text_of(message).startswith(UPDATE) for message in self.messages):
+            may = self._news() + may  # no lookup need tell of a decision
         return {REPLY: {"sentences": may[:_MAX_SENTENCES], "then": must}} if may or must else {}
 
     def _news(self) -> list[str]:

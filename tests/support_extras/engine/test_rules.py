@@ -220,6 +220,8 @@ def test_a_later_turn_is_offered_the_decision_and_no_stale_result():
     assert on_offer(choices("Well?", before=before)[rules.ACCOUNT]) == (["It waits."], [])
     before.append({"role": "user", "content": f"{UPDATE} It was declined.)"})
     assert on_offer(choices("Well?", before=before)[rules.ACCOUNT]) == (["It was declined."], [])
+    looked = choices("Well?", (rules.ACCOUNT, "list_pets", {}, "None."), before=before)
+    assert on_offer(looked[rules.ANSWERED]) == (["It was declined.", "None."], [])
 
 
 @pytest.mark.parametrize("examples", ["", shop_domain().examples], ids=["none", "own"])
