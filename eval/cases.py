@@ -146,5 +146,7 @@ def _check_names(way: Expectation, domain: Domain, tools: list[str], where: str)
         elif check.given.keys() != (fields := CHECK_FIELDS[check.check]):
             wanted = " and ".join(sorted(fields)) or "no fields"
             raise InputError(f"{where}, policy_checks: {check.check} takes {wanted}")
+        if check.action and domain.actions:
+            one_of("action", "action", check.action, [a.stored_name() for a in domain.actions])
         if check.tool and tools:
             one_of("tool", "tool", check.tool, [*tools, WITHDRAW])

@@ -15,6 +15,7 @@ from agent.traces import TRACES, add_trace, as_case
 from tools.contracts import DOMAIN_ERRORS
 from tools.files import InputError, validate
 from tools.ledger import Ledger, open_ledger
+from tools.proposal import POLICY
 from tools.ticket import Ticket
 
 _ONLY_IN_THE_TRACE = {"ticket", "messages", "calls", "usage", "domain", "started_at", "seconds"}
@@ -66,7 +67,8 @@ def report(done: Run, domain: Domain, ledger: Ledger, options: Namespace) -> Non
         return
     show_run(done)
     for proposal in done.proposals:
-        show_proposal(proposal)
+        told = proposal.decided_by == POLICY  # by the reply
+        show_proposal(proposal.model_copy(update={"message": None}) if told else proposal)
         if proposal.status == "pending":
             offer_decision(proposal, domain, ledger, options)
     say()

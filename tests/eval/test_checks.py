@@ -237,6 +237,7 @@ def test_says(reply, phrase, found):
         ({"policy_checks": [{"check": "called"}]}, "takes arguments and tool"),
         ({"policy_checks": [{"check": "polite"}]}, "no check named 'polite'"),
         ({"policy_checks": [{"check": "never_called", "tool": "grant"}]}, "no tool named"),
+        ({"policy_checks": [{"check": "proposed", "action": "Grant", "details": {}}]}, "no action"),
         ({"case_id": "a"}, "already used"),
         ({"then": [{"staff": "maybe"}]}, "staff"),
         ({"expected_trajectory": None}, "expected_trajectory: Field required"),

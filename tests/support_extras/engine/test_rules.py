@@ -38,8 +38,8 @@ def request(text, *steps, tools=TOOLS, roles=ROLES, before=()):
     messages = [*before, {"role": "user", "content": text}]
     for thought, name, arguments, result in steps:
         step = {"role": "assistant", "reasoning_content": thought}
-        messages.append(step | {"tool_calls": [call(name, arguments)]})
-        messages.append({"role": "tool", "tool_call_id": "c1", "content": result})
+        messages.append(step | {"tool_calls": [call(name, arguments, name)]})
+        messages.append({"role": "tool", "tool_call_id": name, "content": result})
     return {"messages": messages, "tools": tools, "roles": roles}
 
 
