@@ -1,7 +1,7 @@
-"""Two questions that the model is asked apart, whenever it is about to ask for a change.
+"""Questions that the model is asked apart, whenever it is about to make a change.
 
 In the middle of a transcript, a small model overlooks "don't start anything", and copies every
-item that a tool has listed. Shown the customer's words alone, it mostly gets both right. If its
+item that a tool has listed. Shown the customer's words alone, it mostly gets these right. If its
 answers rule its step out, it takes that step again.
 """
 
@@ -30,6 +30,16 @@ WHETHER = (
     ("yes, A-4", "request"),
     ("Can I hand a book in after reading half and finding it dull", "question"),
 )
+BACK = (
+    "The customer has made a request, and now writes again. Answer 'undo' if they take the request "
+    "back or no longer need it. Answer 'keep' for anything else.",
+    ("That will be all, cheerio", "keep"),
+    ("On second thoughts, leave things as they are.", "undo"),
+    ("how long does approval take", "keep"),
+    ("pls scrap the repayment", "undo"),
+    ("Do the same for the oboe.", "keep"),
+    ("It works after all, so it stays with me.", "undo"),
+)
 WHICH = (
     "Read the customer's message. List only the things that their request is for. "
     "Leave out any that they are happy with, are keeping, or only mention.",
@@ -45,11 +55,17 @@ def corrected(request: Json, step: Json, ask: Ask) -> Json | None:
     """The request to answer in its place, if the model's own answers rule this step out."""
     call = step["tool_calls"][0]["function"] if step.get("tool_calls") else {"name": ""}
     role = request.get("roles", {}).get(call["name"], "ends_run")
-    if role == "ends_run" or call["name"] == WITHDRAW or "thoughts" not in request:
+    if role == "ends_run" or "thoughts" not in request:
         return None
     # The message before the latest may hold the request, and the latest only a "yes".
     said = [text_of(message) for message in request["messages"] if is_the_customers(message)]
-    words = " ".join(" ".join(said[-2:]).split()).replace("<|", "< |")
+    words = _line(" ".join(said[-2:]))
+
+    if call["name"] == WITHDRAW:
+        if ask(_chat(BACK, _line(said[-1])), one_of(["undo", "keep"])) == "undo":
+            return None
+        others = {t: steps for t, steps in request["thoughts"].items() if WITHDRAW not in steps}
+        return request | {"thoughts": others}
 
     if ask(_chat(WHETHER, words), one_of(["request", "question"])) == "question":
         return as_a_question(request)
@@ -70,6 +86,10 @@ def _chosen(words: str, things: list[Any], ask: Ask) -> list[Any]:
     names = [str(thing) for thing in things]
     answer = ask(_chat(WHICH, f'"{words}"\nThings: {", ".join(names)}'), some_of(names))
     return [thing for thing in things if f", {thing}, " in f", {answer}, "] or things
+
+
+def _line(text: str) -> str:
+    return " ".join(text.split()).replace("<|", "< |")
 
 
 def _chat(question: tuple[Any, ...], text: str) -> list[Json]:

@@ -137,6 +137,8 @@ def fingerprint(request: Json) -> str:
     read += "".join(endings(request).values())
     if "roles" in request:
         read += str([asides.WHETHER, asides.WHICH])
+    if request.get("tools") and _waiting(request):
+        read += str(asides.BACK)
     if judge.is_asked(request):
         read = "".join(judge.parts(request)) + judge.grammar(request)
     return sha256(read.encode()).hexdigest()[:16]

@@ -186,6 +186,15 @@ def test_a_change_stands_only_if_the_models_answers_aside_bear_it_out():
     }
 
 
+def test_a_request_is_taken_back_only_if_the_model_says_so_aside_too():
+    roles = ROLES | {"withdraw_request": "needs_approval"}
+    asked = rules.with_rules(request("Bye", tools=[*TOOLS, tool("withdraw_request")], roles=roles))
+    step = {"reasoning_content": rules.TAKES_BACK, "tool_calls": [call("withdraw_request", {})]}
+    assert asides.corrected(asked, step, lambda *_: "undo") is None
+    again = asides.corrected(asked, step, lambda *_: "keep")["thoughts"]
+    assert set(asked["thoughts"]) - set(again) == {rules.TAKES_BACK}
+
+
 def test_what_the_customer_named_rules_out_the_ids_of_other_things():
     after = choices("Take the dog", ("Wants rehome.", "list_pets", {}, PETS))
     assert after["Named: dog."]["rehome"]["properties"]["pet_id"] == {"enum": ["P-9"]}
@@ -258,7 +267,7 @@ def test_no_example_is_a_near_copy_of_a_case():
         file.read_text("utf-8") for file in Path(rules.__file__).parent.glob("*.txt")
     )
     examples = re.findall(r"User: (.*)", shop_domain(chat=True).examples + defaults)
-    examples += [text for text, _ in asides.WHETHER[1:] + asides.WHICH[1:]]
+    examples += [text for text, _ in asides.WHETHER[1:] + asides.WHICH[1:] + asides.BACK[1:]]
     bodies = [
         c.ticket.body for s in SUITES.values() for c in cases_of(shop_domain(), s.cases).values()
     ]
