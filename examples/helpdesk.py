@@ -131,6 +131,10 @@ User: my job means opening the legal share, three days will do
 Thought: Wants grant_access.
 Action: grant_access {"group": "legal", "days": 3}
 ###
+User: my monitor flickers all day
+Thought: Asks about our business.
+Action: escalate_to_human {"reason": "no tool for hardware"}
+###
 User: list the shares open to me
 Thought: Asks about their account.
 ###
