@@ -96,7 +96,7 @@ def test_bad_usage_is_explained(run):
         f"There is no {Path('course-work/agent.py')} yet. Begin with: support-course start 1\n",
     )
     status, text = run("demo", 99)
-    assert status == 2 and "Choose from 1, 2" in text
+    assert status == 2 and "Choose from 0, 1, 2" in text
 
 
 def test_a_file_saved_on_windows_passes(run):
