@@ -56,6 +56,8 @@ def slip(reply: str, gate: Gate, messages: Sequence[Message]) -> str | None:
     for note in _OURS:
         if note in reply:
             return f"The reply repeats {note!r}, which is not for the customer."
+    if "claim check" in reply.lower() and any(map(_objects, messages)):
+        return "The reply speaks of the claim check, which is not for the customer."
     if ids := re.findall(_ID, reply, re.I):
         given = [m["content"] for m in messages if m["role"] != "assistant" and not _objects(m)]
         known = _bare(" ".join([*given, *(call.observation for call in gate.calls)]))

@@ -91,6 +91,12 @@ def test_a_reply_that_fails_gets_one_more_try_and_is_not_told_to_call_anything()
     assert (run.reply, run.trajectory) == (WAITS, ["grant_access"])
 
 
+def test_a_second_try_that_retells_the_objection_is_not_sent():
+    retold = says("The claim check has not been sent.")
+    run = desk.answer(scripted(says("A manager will call."), retold, verdicts=["no", "yes"]))
+    assert run.outcome == "escalated" and "claim check" not in run.reply
+
+
 def test_a_reply_that_could_not_be_checked_is_not_sent():
     def backend(request):
         if is_second_look(request):
