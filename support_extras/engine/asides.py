@@ -12,7 +12,7 @@ from typing import Any
 from agent.memory import is_the_customers
 from agent.model.seam import Json, text_of
 from guardrails.withdrawal import WITHDRAW
-from support_extras.engine.grammar import one_of, some_of
+from support_extras.engine.grammar import as_line, one_of, some_of
 from support_extras.engine.rules import as_a_question
 
 Ask = Callable[[list[Json], str], str]  # given messages and a grammar, what the model writes
@@ -59,10 +59,10 @@ def corrected(request: Json, step: Json, ask: Ask) -> Json | None:
         return None
     # The message before the latest may hold the request, and the latest only a "yes".
     said = [text_of(message) for message in request["messages"] if is_the_customers(message)]
-    words = _line(" ".join(said[-2:]))
+    words = as_line(" ".join(said[-2:]))
 
     if call["name"] == WITHDRAW:
-        if ask(_chat(BACK, _line(said[-1])), one_of(["undo", "keep"])) == "undo":
+        if ask(_chat(BACK, as_line(said[-1])), one_of(["undo", "keep"])) == "undo":
             return None
         others = {t: steps for t, steps in request["thoughts"].items() if WITHDRAW not in steps}
         return request | {"thoughts": others}
@@ -86,10 +86,6 @@ def _chosen(words: str, things: list[Any], ask: Ask) -> list[Any]:
     names = [str(thing) for thing in things]
     answer = ask(_chat(WHICH, f'"{words}"\nThings: {", ".join(names)}'), some_of(names))
     return [thing for thing in things if f", {thing}, " in f", {answer}, "] or things
-
-
-def _line(text: str) -> str:
-    return " ".join(text.split()).replace("<|", "< |")
 
 
 def _chat(question: tuple[Any, ...], text: str) -> list[Json]:

@@ -44,6 +44,11 @@ def step_grammar(allowed: Json) -> str:
     return f'root ::= " " thought "\\n" {steps} "\\n"{_BASICS}'
 
 
+def as_line(text: str) -> str:
+    """On one line and with no control token, a ticket cannot pose as an observation."""
+    return " ".join(text.split()).replace("<|", "< |")
+
+
 def one_of(texts: list[str]) -> str:
     return f"root ::= {_either(map(_literal, texts))}"
 

@@ -12,7 +12,7 @@ from agent.memory import is_the_customers
 from agent.model.seam import Json, text_of
 from guardrails.withdrawal import WITHDRAW
 from support_extras.engine import asides, judge
-from support_extras.engine.grammar import NO_THOUGHT, endings, grammar_for, inlined
+from support_extras.engine.grammar import NO_THOUGHT, as_line, endings, grammar_for, inlined
 from support_extras.engine.rules import GREETING, with_rules
 
 _EXAMPLES = Path(__file__).with_name("examples.txt").read_text(encoding="utf-8")
@@ -54,7 +54,7 @@ def _waiting(request: Json) -> Json | None:
 def _tool(tool: Json, typed: bool) -> str:
     schema = tool.get("parameters", {})
     arguments = _fields(inlined(schema)) if typed else ", ".join(schema.get("properties", {}))
-    return f"- {tool['name']}({arguments}): {_line(tool.get('description', ''))}"
+    return f"- {tool['name']}({arguments}): {as_line(tool.get('description', ''))}"
 
 
 def _fields(schema: Json) -> str:
@@ -64,7 +64,7 @@ def _fields(schema: Json) -> str:
         optional = "" if name in schema.get("required", []) else "?"
         about = f" - {field['description'].rstrip('.')}" if field.get("description") else ""
         shown.append(f"{name}{optional}: {_kind(field)}{about}")
-    return _line("; ".join(shown))
+    return as_line("; ".join(shown))
 
 
 def _kind(field: Json) -> str:
@@ -87,19 +87,19 @@ def render(request: Json) -> str:
     theirs = [message for message in request["messages"] if is_the_customers(message)]
     waiting: dict[str, str] = {}  # each action is shown right before its observation
     for message in request["messages"]:
-        role, text = message["role"], _line(text_of(message))
+        role, text = message["role"], as_line(text_of(message))
         if role == "user":
             if (tool := _waiting(request)) and theirs and message is theirs[-1]:
-                lines.append(f"{WITHDRAW}: {_line(tool.get('description', ''))}")
+                lines.append(f"{WITHDRAW}: {as_line(tool.get('description', ''))}")
             lines.append(f"User: {text}")
         elif role == "tool":
             lines += [waiting.pop(message["tool_call_id"]), f"Observation: {text}"]
         elif role == "assistant":
             if thought := message.get("reasoning_content"):
-                lines.append(f"Thought: {_line(thought)}")
+                lines.append(f"Thought: {as_line(thought)}")
             for call in message.get("tool_calls") or []:
                 name, arguments = call["function"]["name"], call["function"]["arguments"]
-                waiting[call["id"]] = f"Action: {name} {_line(arguments)}"
+                waiting[call["id"]] = f"Action: {name} {as_line(arguments)}"
             if not message.get("tool_calls"):
                 lines.append(f"Reply: {text}")
     return "\n".join([*lines, "Thought:" if _thinks(request) else ""])
@@ -123,11 +123,6 @@ def parse(text: str, request: Json) -> Json:
 
 def _thinks(request: Json) -> bool:
     return NO_THOUGHT not in request.get("thoughts", {})
-
-
-def _line(text: str) -> str:
-    """On one line and with no control token, a ticket cannot pose as an observation."""
-    return " ".join(text.split()).replace("<|", "< |")
 
 
 def fingerprint(request: Json) -> str:
