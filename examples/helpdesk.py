@@ -132,7 +132,7 @@ Thought: Wants grant_access.
 Action: grant_access {"group": "legal", "days": 3}
 ###
 User: my monitor flickers all day
-Thought: Asks about our business.
+Thought: General question.
 Action: escalate_to_human {"reason": "no tool for hardware"}
 ###
 User: list the shares open to me

@@ -1,19 +1,19 @@
-"""Questions that the model is asked apart, whenever it is about to make a change.
+"""Questions that the model is asked apart: which facts answer, and whether to make a change.
 
-In the middle of a transcript, a small model overlooks "don't start anything", and copies every
-item that a tool has listed. Shown the customer's words alone, it mostly gets these right. If its
-answers rule its step out, it takes that step again.
+In the middle of a transcript, a small model overlooks "don't start anything", copies every item
+that a tool has listed, and answers "where is my lamp?" with the lamp's price. Shown little but the
+customer's words, it mostly gets these right. Its answers then narrow its step.
 """
 
 import json
 from collections.abc import Callable
 from typing import Any
 
-from agent.memory import is_the_customers
-from agent.model.seam import Json, text_of
+from agent.model.seam import Json
 from guardrails.withdrawal import WITHDRAW
-from support_extras.engine.grammar import as_line, one_of, some_of
-from support_extras.engine.rules import as_a_question
+from support_extras.engine.arguments import calls_in
+from support_extras.engine.grammar import REPLY, as_line, one_of, some_of
+from support_extras.engine.rules import ANSWERED, UNANSWERED, Turn
 
 Ask = Callable[[list[Json], str], str]  # given messages and a grammar, what the model writes
 
@@ -49,36 +49,81 @@ WHICH = (
     ('"Drop yoga from my plan. Boxing stays."\nThings: boxing, yoga', "yoga"),
     ('"Stop the lot, except for the milk."\nThings: bread, oat milk', "bread"),
 )
+FACTS = (
+    "Read the customer's message. Answer with the number of the fact that tells them what they "
+    "want to know, or several if they ask for several. Answer 'none' if they want something else.",
+    (
+        '"book still not here"\n1. Loan A-2 (Emma) was collected on May 3.\n'
+        "2. Loan A-7 (Ulysses) is on its way, due June 8.",
+        "2",
+    ),
+    ('"is the flute real silver"\n1. Order A-6 (flute) was delivered on May 3.', "none"),
+    ('"cheque ok?"\n1. We open at nine.\n2. We take cash and cards only.', "2"),
+    ('"move my class to Friday"\n1. Booking K-2 (boxing) is on Monday.\n2. No fee is due.', "none"),
+    (
+        '"What was my bill made up of?"\n1. Bill B-3 was sent in May.\n2. Tuning cost $40.\n'
+        "3. Strings cost $9.",
+        "2, 3",
+    ),
+    ('"do you teach in Leeds"\n1. Lessons last 45 minutes.', "none"),
+    (
+        '"any news of my oboe"\n1. Repair R-5 is under way.\n2. The oboe is insured for $900.',
+        "1",
+    ),
+    ('"Does my lute qualify for a swap?"\n1. It came on May 3.\n2. The lute cost $80.', "none"),
+)
+
+
+def with_facts_picked(request: Json, ask: Ask) -> Json:
+    """After a lookup: the request, with a reply of the facts that the model picks, or with none."""
+    thoughts = request.get("thoughts", {}) if "roles" in request else {}
+    reply = thoughts.get(ANSWERED, {}).get(REPLY, {})
+    if not reply.get("sentences") or reply["then"]:
+        return request
+    facts = {str(number): fact for number, fact in enumerate(reply["sentences"], 1)}
+    lines = [f'"{Turn(request).question}"', *(f"{n}. {fact}" for n, fact in facts.items())]
+    picked = ask(_chat(FACTS, "\n".join(map(as_line, lines))), some_of(list(facts), "none"))
+    if picked == "none":
+        return request | {"thoughts": {UNANSWERED: thoughts[UNANSWERED]}}
+    answer = {REPLY: {"then": [facts[number] for number in picked.split(", ")]}}
+    return request | {"thoughts": {ANSWERED: answer}}
 
 
 def corrected(request: Json, step: Json, ask: Ask) -> Json | None:
     """The request to answer in its place, if the model's own answers rule this step out."""
-    call = step["tool_calls"][0]["function"] if step.get("tool_calls") else {"name": ""}
-    role = request.get("roles", {}).get(call["name"], "ends_run")
-    if role == "ends_run" or "thoughts" not in request:
+    if "roles" not in request or "thoughts" not in request:
         return None
+    thoughts = _left(Turn(request), step, ask)
+    return request | {"thoughts": thoughts} if thoughts else None
+
+
+def _left(turn: Turn, step: Json, ask: Ask) -> Json | None:
+    thoughts, thought = turn.request["thoughts"], step.get("reasoning_content", "")
+    call = next(iter(calls_in([step])), {"name": REPLY})
     # The message before the latest may hold the request, and the latest only a "yes".
-    said = [text_of(message) for message in request["messages"] if is_the_customers(message)]
-    words = as_line(" ".join(said[-2:]))
+    words = as_line(" ".join(turn.said[-2:]))
 
     if call["name"] == WITHDRAW:
-        if ask(_chat(BACK, as_line(said[-1])), one_of(["undo", "keep"])) == "undo":
+        if ask(_chat(BACK, as_line(turn.said[-1])), one_of(["undo", "keep"])) == "undo":
             return None
-        others = {t: steps for t, steps in request["thoughts"].items() if WITHDRAW not in steps}
-        return request | {"thoughts": others}
+        return {other: steps for other, steps in thoughts.items() if WITHDRAW not in steps}
 
+    changes = turn.roles.get(call["name"], "ends_run") != "ends_run"
+    looks_for_what_to_change = (
+        turn.changes.get(thought) in turn.roles and call["name"] in turn.lists
+    )
+    if not (changes or looks_for_what_to_change):
+        return None
     if ask(_chat(WHETHER, words), one_of(["request", "question"])) == "question":
-        return as_a_question(request)
+        return turn.as_a_question()
 
-    thought = step.get("reasoning_content", "")
-    schema = request["thoughts"][thought][call["name"]]
+    schema = thoughts[thought][call["name"]]
     for name, field in schema["properties"].items():
         if field.get("checked") and len(things := field["items"]["enum"]) > 1:
             chosen = _chosen(words, things, ask)
             if any(thing not in chosen for thing in json.loads(call["arguments"]).get(name, [])):
                 fields = schema["properties"] | {name: field | {"items": {"enum": chosen}}}
-                only = {call["name"]: schema | {"properties": fields}}
-                return request | {"thoughts": {thought: only}}
+                return {thought: {call["name"]: schema | {"properties": fields}}}
     return None
 
 

@@ -42,12 +42,17 @@ def complete(request: Json, threads: int | None = None) -> Json:
         if not request.get("tools"):  # plain chat: the model's own template will do
             asked = settings | {"messages": request["messages"]}
             return clean_reply(start().post("/v1/chat/completions", asked), request)
-        request = with_rules(request)
-        reply = _step(start, request, settings)
-        step = reply["choices"][0]["message"]
-        if again := asides.corrected(request, step, lambda *asked: start().choose(*asked)):
-            return _step(start, again, settings)
-        return reply
+        return _next_step(start, with_rules(request), settings)
+
+
+def _next_step(start: Callable[[], "Engine"], request: Json, settings: Json) -> Json:
+    def ask(messages: list[Json], grammar: str) -> str:
+        return start().choose(messages, grammar)
+
+    request = asides.with_facts_picked(request, ask)
+    reply = _step(start, request, settings)
+    again = asides.corrected(request, reply["choices"][0]["message"], ask)
+    return _step(start, again, settings) if again else reply
 
 
 def _step(start: Callable[[], "Engine"], request: Json, settings: Json) -> Json:
@@ -84,6 +89,7 @@ def _as_chat(message: Json, reply: Json, request: Json) -> Json:
 class Engine:
     def __init__(self, path: Path, threads: int | None = None) -> None:
         self._path, self._primed = path, ""
+        self._asides: set[str] = set()
         self._key = secrets.token_hex(16)  # the engine always listens on a loopback port
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
@@ -128,14 +134,25 @@ class Engine:
         return reply
 
     def choose(self, messages: list[Json], grammar: str) -> str:
-        asked = {"messages": messages, "grammar": grammar, "temperature": 0}
-        return text_of(self.post("/v1/chat/completions", asked)["choices"][0]["message"])
+        """An aside. Its examples come from disk at first, and then llama.cpp has them in memory."""
+        prompt = self.post("/apply-template", {"messages": messages})["prompt"]
+        examples = prompt[: prompt.rindex(text_of(messages[-1]).strip())]
+        if examples not in self._asides:
+            self._asides.add(examples)
+            # Any other prompt moves the transcript to memory. A restore would overwrite it.
+            self.post("/v1/completions", {"prompt": ".", "max_tokens": 1})
+            self._read([examples])
+        asked = {"prompt": prompt, "grammar": grammar, "temperature": 0}
+        return str(self.post("/v1/completions", asked)["choices"][0]["text"])
 
     def prime(self, parts: list[str]) -> None:
+        if "".join(parts) != self._primed:
+            self._read(parts)
+            self._primed = "".join(parts)
+
+    def _read(self, parts: list[str]) -> None:
         """Reading fixed text can take a minute, so what each part leaves is kept on disk."""
         prompts = list(accumulate(parts))
-        if prompts[-1] == self._primed:
-            return
         unread: list[str] = []
         while prompts and not self._restore(prompts[-1]):
             unread.insert(0, prompts.pop())
@@ -149,7 +166,6 @@ class Engine:
             by_age = sorted(cache_folder().glob("*.prompt"), key=os.path.getmtime)
             for old in by_age[:-_SAVED_PROMPTS]:
                 old.unlink(missing_ok=True)
-        self._primed = "".join(parts)
 
     def _restore(self, prompt: str) -> bool:
         try:

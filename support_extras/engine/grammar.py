@@ -53,9 +53,10 @@ def one_of(texts: list[str]) -> str:
     return f"root ::= {_either(map(_literal, texts))}"
 
 
-def some_of(names: list[str]) -> str:
-    """One or more of these, with commas between."""
-    return f"root ::= {_some([_literal(name) for name in names], ', ')}"
+def some_of(names: list[str], *instead: str) -> str:
+    """One or more of the names, with commas between. Or else one of `instead`."""
+    some = _some([_literal(name) for name in names], ", ")
+    return f"root ::= {_either([some, *map(_literal, instead)])}"
 
 
 def endings(request: Json) -> dict[str, str]:
@@ -64,12 +65,16 @@ def endings(request: Json) -> dict[str, str]:
     Writing is the slow part, so the grammar stops there and the rest is filled in.
     """
     found = {}
-    for thought, allowed in request.get("thoughts", {}).items():
+    thoughts = request.get("thoughts", {})
+    for thought, allowed in thoughts.items():
         start = f" {thought}" if thought else ""
         for name, schema in allowed.items():
             if (rest := _only_text(schema)) is not None:
                 whole = f"{start}\n{_head(name)} {rest}".removeprefix("\n")
-                found[start if len(allowed) == 1 else whole.removesuffix(f" {rest}")] = whole
+                if len(allowed) > 1:
+                    found[whole.removesuffix(f" {rest}")] = whole
+                else:
+                    found[start if len(thoughts) > 1 else ""] = whole
     return found
 
 

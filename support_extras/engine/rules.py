@@ -17,6 +17,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from agent.memory import is_the_customers
 from agent.model.seam import Json, text_of
 from guardrails.claims import NOT_SENT, UPDATE, sentences
 from guardrails.withdrawal import WITHDRAW
@@ -32,9 +33,9 @@ from support_extras.engine.arguments import (
 )
 from support_extras.engine.grammar import NO_THOUGHT, REPLY, WHOLE
 
-# Thoughts of one family share a first word. The model picks word by word, and would otherwise
-# take "Wants a person." for anyone who wants anything.
-ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "Asks about our business.", "Wants {}."
+# The model picks word by word, so each thought begins as it would begin by itself. All requests
+# share a first word, or it would take "Wants a person." for anyone who wants anything.
+ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "General question.", "Wants {}."
 PERSON, OTHER = "Wants a person.", "Wants something else."
 GREETING, THANKS, UNCLEAR = "Greeting.", "Thanks.", "Unclear."
 TAKES_BACK, STANDS = "Still wants it: no.", "Still wants it: yes. "
@@ -51,19 +52,13 @@ def with_rules(request: Json) -> Json:
     """The request, with what may come next. One that says so itself gets no rules."""
     if "roles" not in request or not request.get("tools") or request.get("allowed"):
         return request
-    return request | {"thoughts": _Turn(request).thoughts()}
-
-
-def as_a_question(request: Json) -> Json:
-    """The request, where the customer turns out only to be asking. No change is on offer."""
-    turn = _Turn(request)
-    if turn.results:
-        return request | {"thoughts": {ANSWERED: turn.tell() or turn.hand_over | _ASK}}
-    return request | {"thoughts": {ACCOUNT: turn.reads | turn.hand_over | _ASK}}
+    return request | {"thoughts": Turn(request).thoughts()}
 
 
 @dataclass
-class _Turn:
+class Turn:
+    """One request, read for what has happened since the customer last wrote."""
+
     request: Json
 
     def thoughts(self) -> Json:
@@ -90,10 +85,16 @@ class _Turn:
         if kind in self.changes:
             return self._towards(self.changes[kind])
         unanswered = {UNANSWERED: self._untried() | (self.hand_over or _ASK)}
-        only_listed = kind == OTHER and self.results[-1][0]["name"] in self._lists()
+        only_listed = kind == OTHER and self.results[-1][0]["name"] in self.lists
         return (
             unanswered if only_listed or not self.tell() else {ANSWERED: self.tell()} | unanswered
         )
+
+    def as_a_question(self) -> Json:
+        """The thoughts that are left where the customer turns out only to be asking."""
+        if self.results:
+            return {ANSWERED: self.tell() or self.hand_over | _ASK}
+        return {kind: self._kinds_of_message()[kind] for kind in (ACCOUNT, GENERAL)}
 
     def _kinds_of_message(self) -> Json:
         reads, hand_over = self.reads, self.hand_over
@@ -119,13 +120,13 @@ class _Turn:
         go_on = self._ready(change) | self.reads | self.hand_over
         if last["name"] == change:
             return {NO_THOUGHT: go_on | self.tell() or _ASK}
-        if last["name"] not in self._lists():
+        if last["name"] not in self.lists:
             return {GO_ON: go_on or _ASK, CANNOT: self.hand_over | self.tell() or _ASK}
 
         needs_an_id = bool(id_names({change: self.tools.get(change, {"properties": {}})}))
         if not needs_an_id or len(self.results) > 1 or any(map(could_be_an_id, self.their_words)):
             return {NO_THOUGHT: go_on | _ASK}
-        lists = {name: self.reads[name] for name in self._lists() if name in self.reads}
+        lists = {name: self.reads[name] for name in self.lists if name in self.reads}
         go_on = _ASK if self._must_confirm(change) else go_on | _ASK
         return self._by_what_was_named(go_on, lists | self.hand_over | _ASK)
 
@@ -138,7 +139,9 @@ class _Turn:
             stem = word.removesuffix("s")
             lines = [line for line in sentences(self.results[-1][1]) if _has(line, stem)]
             steps = only_ids_in(lines, go_on)
-            thoughts[NAMED.format(word)] = steps if stem in known else ask
+            thoughts[NAMED.format(word)] = (
+                steps if re.search(rf"\b{re.escape(stem)}", known) else ask
+            )
             if steps != go_on and len(word) > 3:  # it picks a thing out, so they did name one
                 thoughts.pop(NAMED.format("nothing"), None)
         return thoughts
@@ -146,9 +149,7 @@ class _Turn:
     def _must_confirm(self, change: str) -> bool:
         """Unless they have given an id, or are answering a question of ours."""
         gave_an_id = any(map(could_be_an_id, words_of(self.messages, "user")))
-        replies = [m for m in self.messages if m["role"] == "assistant" and not m.get("tool_calls")]
-        asked = bool(replies) and len(calls_in(self.messages)) > len(self.results)
-        asked = asked and text_of(replies[-1]).endswith("?")
+        asked = self.we_asked and len(calls_in(self.messages)) > len(self.results)
         return self.roles.get(change) == "needs_confirmation" and not (gave_an_id or asked)
 
     def _ready(self, change: str) -> Json:
@@ -172,11 +173,6 @@ class _Turn:
             name for name, fields in self.fields.items() if set(fields) == set(self.fields[change])
         ]
         return [name for name in alike if name not in self.roles and len(self.fields[name]) > 1]
-
-    def _lists(self) -> list[str]:
-        return [
-            name for name, fields in self.fields.items() if not fields and name not in self.roles
-        ]
 
     def _untried(self) -> Json:
         """Less each search that it has made, which it would only make again in the same words."""
@@ -243,6 +239,20 @@ class _Turn:
         return []
 
     @cached_property
+    def we_asked(self) -> bool:
+        replies = [m for m in self.messages if m["role"] == "assistant" and not m.get("tool_calls")]
+        return bool(replies) and text_of(replies[-1]).endswith("?")
+
+    @cached_property
+    def said(self) -> list[str]:
+        return [text_of(message) for message in self.messages if is_the_customers(message)]
+
+    @cached_property
+    def question(self) -> str:
+        """Their latest message. If that only answers us, the one before it holds the question."""
+        return " ".join(self.said[-2:] if self.we_asked else self.said[-1:])
+
+    @cached_property
     def their_words(self) -> list[str]:
         words = words_of([self.messages[-len(self.steps) - 1]], "user")
         return list(dict.fromkeys(map(str.lower, words)))[:_MAX_WORDS]
@@ -265,6 +275,12 @@ class _Turn:
     @cached_property
     def reads(self) -> Json:
         return {name: schema for name, schema in self.tools.items() if name not in self.roles}
+
+    @cached_property
+    def lists(self) -> list[str]:
+        return [
+            name for name, fields in self.fields.items() if not fields and name not in self.roles
+        ]
 
     @cached_property
     def hand_over(self) -> Json:

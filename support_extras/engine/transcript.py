@@ -131,7 +131,7 @@ def fingerprint(request: Json) -> str:
     read = render(request) + grammar_for(request) if request.get("tools") else ""
     read += "".join(endings(request).values())
     if "roles" in request:
-        read += str([asides.WHETHER, asides.WHICH])
+        read += str([asides.WHETHER, asides.WHICH, asides.FACTS])
     if request.get("tools") and _waiting(request):
         read += str(asides.BACK)
     if judge.is_asked(request):

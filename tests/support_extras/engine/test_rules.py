@@ -186,6 +186,59 @@ def test_a_change_stands_only_if_the_models_answers_aside_bear_it_out():
     }
 
 
+def test_a_mere_question_is_not_met_with_which_one_to_change():
+    asked = rules.with_rules(request("Could I ever rehome a pet?"))
+    step = {"reasoning_content": "Wants rehome.", "tool_calls": [call("list_pets", {})]}
+    assert asides.corrected(asked, step, lambda *_: "request") is None
+    again = asides.corrected(asked, step, lambda *_: "question")["thoughts"]
+    assert list(again) == [rules.ACCOUNT, rules.GENERAL]
+
+
+def picked(answer, text="My pets?", result=PETS, **more):
+    """The request after this answer aside, and what the model was shown."""
+    shown = []
+
+    def ask(messages, grammar):
+        shown.append(messages[-1]["content"])
+        return answer
+
+    asked = rules.with_rules(request(text, (rules.ACCOUNT, "list_pets", {}, result), **more))
+    return asides.with_facts_picked(asked, ask), shown
+
+
+def test_the_reply_is_the_facts_that_the_model_picks_by_number():
+    asked, shown = picked("2", "My dog?\n3. It is free.")
+    assert shown[0].split("\n") == [
+        'Message: "My dog? 3. It is free."',
+        "1. P-7: a cat, born in 2021.",
+        "2. P-9: a dog, $12.50.",
+    ]
+    assert endings(asked) == {"": " Answered.\nReply: P-9: a dog, $12.50."}
+    assert endings(picked("1, 2")[0]) == {"": f" Answered.\nReply: {PETS}"}
+
+
+def test_where_it_picks_no_fact_it_looks_further_or_hands_over():
+    thoughts = picked("none")[0]["thoughts"]
+    assert list(thoughts) == [rules.UNANSWERED]
+    assert set(thoughts[rules.UNANSWERED]) == {"get_pet", "search", "hand_over"}
+
+
+def test_data_has_no_facts_to_pick():
+    asked, shown = picked("1", result='{"pets": 2}')
+    assert not shown and asked["thoughts"][rules.ANSWERED] == {"reply": WHOLE}
+
+
+@pytest.mark.parametrize("ours, question", [("Which pet?", "How old? P-7"), ("Two.", "P-7")])
+def test_an_answer_to_our_question_is_shown_with_theirs(ours, question):
+    before = [{"role": "user", "content": "How old?"}, {"role": "assistant", "content": ours}]
+    assert picked("1", "P-7", before=before)[1][0].startswith(f'Message: "{question}"')
+
+
+def test_a_word_inside_another_names_nothing():
+    after = choices("Take the hom", ("Wants rehome.", "list_pets", {}, PETS))
+    assert "rehome" not in after["Named: hom."]
+
+
 def test_a_request_is_taken_back_only_if_the_model_says_so_aside_too():
     roles = ROLES | {"withdraw_request": "needs_approval"}
     asked = rules.with_rules(request("Bye", tools=[*TOOLS, tool("withdraw_request")], roles=roles))
@@ -267,7 +320,8 @@ def test_no_example_is_a_near_copy_of_a_case():
         file.read_text("utf-8") for file in Path(rules.__file__).parent.glob("*.txt")
     )
     examples = re.findall(r"User: (.*)", shop_domain(chat=True).examples + defaults)
-    examples += [text for text, _ in asides.WHETHER[1:] + asides.WHICH[1:] + asides.BACK[1:]]
+    for _, *shown in (asides.WHETHER, asides.WHICH, asides.BACK, asides.FACTS):
+        examples += [text.partition("\n")[0] for text, _ in shown]
     bodies = [
         c.ticket.body for s in SUITES.values() for c in cases_of(shop_domain(), s.cases).values()
     ]
