@@ -12,7 +12,7 @@ from typing import Any
 from agent.model.seam import Json
 from guardrails.withdrawal import WITHDRAW
 from support_extras.engine.arguments import calls_in
-from support_extras.engine.grammar import REPLY, as_line, one_of, some_of
+from support_extras.engine.grammar import REPLY, as_line, each_with_one_of, one_of, some_of
 from support_extras.engine.rules import ANSWERED, UNANSWERED, Turn
 
 Ask = Callable[[list[Json], str], str]  # given messages and a grammar, what the model writes
@@ -20,13 +20,15 @@ Ask = Callable[[list[Json], str], str]  # given messages and a grammar, what the
 # Each is an instruction, and then examples of a message and its answer.
 WHETHER = (
     "Read the customer's message. Answer 'request' if they want something done, however briefly or "
-    "politely. Answer 'question' if they only want to know what is possible, or say to wait.",
+    "politely. Answer 'question' if they only want to know what is possible or what has happened, "
+    "or say to wait.",
     ("Can you renew my card", "request"),
     ("Would I be allowed to freeze my plan? Hold off for now.", "question"),
     ("class booking", "request"),
     ("If I tire of it later, could I swap it?", "question"),
     ("Hope I am in time. The fife is bent, could I have my money?", "request"),
     ("Not sure yet whether to leave. Is that still an option?", "question"),
+    ("did the repayment reach my bank", "question"),
     ("yes, A-4", "request"),
     ("Can I hand a book in after reading half and finding it dull", "question"),
 )
@@ -41,17 +43,27 @@ BACK = (
     ("It works after all, so it stays with me.", "undo"),
 )
 WHICH = (
-    "Read the customer's message. List only the things that their request is for. "
-    "Leave out any that they are happy with, are keeping, or only mention.",
-    ('"The amp is superb, the lead is junk. Money back."\nThings: amp, guitar lead', "guitar lead"),
-    ('"Renew them all, bar Emma"\nThings: Emma, Ulysses, Beloved', "Ulysses, Beloved"),
-    ('"Both the fife and the gong came bent."\nThings: fife, brass gong', "fife, brass gong"),
-    ('"Drop yoga from my plan. Boxing stays."\nThings: boxing, yoga', "yoga"),
-    ('"Stop the lot, except for the milk."\nThings: bread, oat milk', "bread"),
+    "Read the customer's message. For each thing, answer 'request' if their request is for it. "
+    "Answer 'keep' if they are happy with it, or leave it out.",
+    (
+        '"The amp is superb, the lead is junk. Money back."\nThings: amp, guitar lead',
+        "amp: keep\nguitar lead: request",
+    ),
+    (
+        '"Renew them all, bar Emma"\nThings: Ulysses, Emma, Beloved',
+        "Ulysses: request\nEmma: keep\nBeloved: request",
+    ),
+    ('"It all came bent."\nThings: fife, brass gong', "fife: request\nbrass gong: request"),
+    ('"Boxing stays, so drop the others."\nThings: boxing, yoga', "boxing: keep\nyoga: request"),
+    (
+        '"Milk is sour, pay me back. Good bread!"\nThings: bread, oat milk',
+        "bread: keep\noat milk: request",
+    ),
 )
 FACTS = (
     "Read the customer's message. Answer with the number of the fact that tells them what they "
-    "want to know, or several if they ask for several. Answer 'none' if they want something else.",
+    "want to know, or several if they ask for several. Answer 'none' if they want something else, "
+    "or the search found nothing.",
     (
         '"book still not here"\n1. Loan A-2 (Emma) was collected on May 3.\n'
         "2. Loan A-7 (Ulysses) is on its way, due June 8.",
@@ -65,6 +77,7 @@ FACTS = (
         "3. Strings cost $9.",
         "2, 3",
     ),
+    ('"Have you got a sauna?"\n1. No results.', "none"),
     ('"do you teach in Leeds"\n1. Lessons last 45 minutes.', "none"),
     (
         '"any news of my oboe"\n1. Repair R-5 is under way.\n2. The oboe is insured for $900.',
@@ -75,18 +88,24 @@ FACTS = (
 
 
 def with_facts_picked(request: Json, ask: Ask) -> Json:
-    """After a lookup: the request, with a reply of the facts that the model picks, or with none."""
+    """After a lookup: the request, with a reply of the facts that the model picks, or with none.
+
+    Data, such as JSON, counts as one fact. If the model picks it, it may write a reply from it.
+    """
     thoughts = request.get("thoughts", {}) if "roles" in request else {}
-    reply = thoughts.get(ANSWERED, {}).get(REPLY, {})
-    if not reply.get("sentences") or reply["then"]:
+    reply = thoughts.get(ANSWERED, {}).get(REPLY)
+    if not reply or reply.get("then"):
         return request
-    facts = {str(number): fact for number, fact in enumerate(reply["sentences"], 1)}
-    lines = [f'"{Turn(request).question}"', *(f"{n}. {fact}" for n, fact in facts.items())]
+    turn = Turn(request)
+    offered = reply.get("sentences") or [turn.results[-1][1]]
+    facts = {str(number): fact for number, fact in enumerate(offered, 1)}
+    lines = [f'"{turn.question}"', *(f"{number}. {fact}" for number, fact in facts.items())]
     picked = ask(_chat(FACTS, "\n".join(map(as_line, lines))), some_of(list(facts), "none"))
     if picked == "none":
         return request | {"thoughts": {UNANSWERED: thoughts[UNANSWERED]}}
-    answer = {REPLY: {"then": [facts[number] for number in picked.split(", ")]}}
-    return request | {"thoughts": {ANSWERED: answer}}
+    if "sentences" in reply:
+        reply = {"then": [facts[number] for number in picked.split(", ")]}
+    return request | {"thoughts": {ANSWERED: {REPLY: reply}}}
 
 
 def corrected(request: Json, step: Json, ask: Ask) -> Json | None:
@@ -120,7 +139,8 @@ def _left(turn: Turn, step: Json, ask: Ask) -> Json | None:
     schema = thoughts[thought][call["name"]]
     for name, field in schema["properties"].items():
         if field.get("checked") and len(things := field["items"]["enum"]) > 1:
-            chosen = _chosen(words, things, ask)
+            if not (chosen := _chosen(words, things, ask)):
+                return turn.as_a_question()
             if any(thing not in chosen for thing in json.loads(call["arguments"]).get(name, [])):
                 fields = schema["properties"] | {name: field | {"items": {"enum": chosen}}}
                 return {thought: {call["name"]: schema | {"properties": fields}}}
@@ -128,9 +148,10 @@ def _left(turn: Turn, step: Json, ask: Ask) -> Json | None:
 
 
 def _chosen(words: str, things: list[Any], ask: Ask) -> list[Any]:
-    names = [str(thing) for thing in things]
-    answer = ask(_chat(WHICH, f'"{words}"\nThings: {", ".join(names)}'), some_of(names))
-    return [thing for thing in things if f", {thing}, " in f", {answer}, "] or things
+    names = [as_line(str(thing)) for thing in things]
+    shown = f'"{words}"\nThings: {", ".join(names)}'
+    lines = ask(_chat(WHICH, shown), each_with_one_of(names, ["request", "keep"])).split("\n")
+    return [thing for thing, line in zip(things, lines, strict=True) if line.endswith("request")]
 
 
 def _chat(question: tuple[Any, ...], text: str) -> list[Json]:

@@ -53,10 +53,15 @@ def one_of(texts: list[str]) -> str:
     return f"root ::= {_either(map(_literal, texts))}"
 
 
-def some_of(names: list[str], *instead: str) -> str:
-    """One or more of the names, with commas between. Or else one of `instead`."""
-    some = _some([_literal(name) for name in names], ", ")
-    return f"root ::= {_either([some, *map(_literal, instead)])}"
+def some_of(names: list[str], instead: str) -> str:
+    """One or more of the names, with commas between, or else the other text."""
+    return f"root ::= {_some([_literal(name) for name in names], ', ')} | {_literal(instead)}"
+
+
+def each_with_one_of(names: list[str], labels: list[str]) -> str:
+    """A line for each name, such as 'milk: keep'."""
+    lines = (f"{_literal(f'{name}: ')} {_either(map(_literal, labels))}" for name in names)
+    return "root ::= " + ' "\\n" '.join(lines)
 
 
 def endings(request: Json) -> dict[str, str]:

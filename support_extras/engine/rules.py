@@ -33,10 +33,10 @@ from support_extras.engine.arguments import (
 )
 from support_extras.engine.grammar import NO_THOUGHT, REPLY, WHOLE
 
-# The model picks word by word, so each thought begins as it would begin by itself. All requests
-# share a first word, or it would take "Wants a person." for anyone who wants anything.
+# The model picks word by word, so thoughts must part at a telling word. It would take
+# "Wants a person." for anyone who wants a thing.
 ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "General question.", "Wants {}."
-PERSON, OTHER = "Wants a person.", "Wants something else."
+PERSON, OTHER = "Wants human support.", "Wants something else."
 GREETING, THANKS, UNCLEAR = "Greeting.", "Thanks.", "Unclear."
 TAKES_BACK, STANDS = "Still wants it: no.", "Still wants it: yes. "
 ANSWERED, UNANSWERED = "Answered.", "Not answered."
@@ -128,7 +128,7 @@ class Turn:
             return {NO_THOUGHT: go_on | _ASK}
         lists = {name: self.reads[name] for name in self.lists if name in self.reads}
         go_on = _ASK if self._must_confirm(change) else go_on | _ASK
-        return self._by_what_was_named(go_on, lists | self.hand_over | _ASK)
+        return self._by_what_was_named(go_on, lists | _ASK)
 
     def _by_what_was_named(self, go_on: Json, ask: Json) -> Json:
         """A thought for each of the customer's words. One that the tools know lets it go on."""

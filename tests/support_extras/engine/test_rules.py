@@ -178,12 +178,12 @@ def corrected(*answers, shots=("flu", "rabies")):
 
 
 def test_a_change_stands_only_if_the_models_answers_aside_bear_it_out():
-    assert corrected("request", "flu, rabies") is corrected("request", "flu", shots=["flu"]) is None
-    narrowed = corrected("request", "rabies")[rules.GO_ON]["jab"]["properties"]["shots"]
-    assert narrowed["items"] == {"enum": ["rabies"]}
-    assert corrected("question") == {
-        rules.ANSWERED: {"reply": {"sentences": ["It costs $5."], "then": []}}
-    }
+    assert corrected("request", "flu: request\nrabies: request") is None
+    assert corrected("request", "flu: request\nrabies: keep", shots=["flu"]) is None
+    narrowed = corrected("request", "flu: keep\nrabies: request")[rules.GO_ON]["jab"]
+    assert narrowed["properties"]["shots"]["items"] == {"enum": ["rabies"]}
+    only_told = {rules.ANSWERED: {"reply": {"sentences": ["It costs $5."], "then": []}}}
+    assert corrected("question") == corrected("request", "flu: keep\nrabies: keep") == only_told
 
 
 def test_a_mere_question_is_not_met_with_which_one_to_change():
@@ -223,9 +223,11 @@ def test_where_it_picks_no_fact_it_looks_further_or_hands_over():
     assert set(thoughts[rules.UNANSWERED]) == {"get_pet", "search", "hand_over"}
 
 
-def test_data_has_no_facts_to_pick():
+def test_it_writes_from_data_only_if_it_picks_that_as_an_answer():
     asked, shown = picked("1", result='{"pets": 2}')
-    assert not shown and asked["thoughts"][rules.ANSWERED] == {"reply": WHOLE}
+    assert shown[0].endswith('\n1. {"pets": 2}')
+    assert asked["thoughts"] == {rules.ANSWERED: {"reply": WHOLE}}
+    assert list(picked("none", result='{"pets": 2}')[0]["thoughts"]) == [rules.UNANSWERED]
 
 
 @pytest.mark.parametrize("ours, question", [("Which pet?", "How old? P-7"), ("Two.", "P-7")])
