@@ -95,7 +95,7 @@ def tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
     def my_access(_: Arguments) -> str:
         rows = sql("SELECT team FROM grants WHERE user = ? AND until >= date('now')", user)
         groups = ", ".join(sorted({group for (group,) in rows}))
-        return f"You have access to {groups}." if groups else "You are in no group yet."
+        return f"You are in these groups: {groups}." if groups else "You are in no group yet."
 
     def grant(request: Request) -> Grant:
         if request.group.lower() not in GROUPS:
