@@ -94,8 +94,8 @@ def tools(ticket: Ticket, ledger: Ledger) -> list[Tool]:
     # The model may quote any result or ToolError, so each is written for the customer to read.
     def my_access(_: Arguments) -> str:
         rows = sql("SELECT team FROM grants WHERE user = ? AND until >= date('now')", user)
-        groups = ", ".join(sorted({group for (group,) in rows}))
-        return f"You are in these groups: {groups}." if groups else "You are in no group yet."
+        facts = [f"You are in the {group} group." for (group,) in sorted(set(rows))]
+        return " ".join(facts) or "You are in no group yet."
 
     def grant(request: Request) -> Grant:
         if request.group.lower() not in GROUPS:
