@@ -86,15 +86,16 @@ class Turn:
             return self._towards(self.changes[kind])
         unanswered = {UNANSWERED: self._untried() | (self.hand_over or _ASK)}
         only_listed = kind == OTHER and self.results[-1][0]["name"] in self.lists
-        return (
-            unanswered if only_listed or not self.tell() else {ANSWERED: self.tell()} | unanswered
-        )
+        if only_listed or not (reply := self.tell()):
+            return unanswered
+        return {ANSWERED: reply} | unanswered
 
     def as_a_question(self) -> Json:
         """The thoughts that are left where the customer turns out only to be asking."""
         if self.results:
             return {ANSWERED: self.tell() or self.hand_over | _ASK}
-        return {kind: self._kinds_of_message()[kind] for kind in (ACCOUNT, GENERAL)}
+        kinds = self._kinds_of_message()
+        return {ACCOUNT: kinds[ACCOUNT], GENERAL: kinds[GENERAL]}
 
     def _kinds_of_message(self) -> Json:
         reads, hand_over = self.reads, self.hand_over
