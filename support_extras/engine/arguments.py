@@ -36,10 +36,11 @@ def within(schema: Json, checked: list[str]) -> Json:
     return schema | {"properties": fields}
 
 
-def with_listed_numbers(schema: Json, texts: list[str]) -> Json:
-    """For taking a request back: its `number` is one that was listed, or is left out."""
-    numbers = sorted({int(n) for n in re.findall(r"number (\d{1,6})\b", " ".join(texts))})
-    return schema | {"properties": {"number": {"enum": numbers}} if numbers else {}}
+def with_listed_numbers(schema: Json, question: str) -> Json:
+    """For taking a request back. Where several wait, the tool asks which, so none is guessed."""
+    numbers = sorted({int(n) for n in re.findall(r"number (\d{1,6})\b", question)})
+    fields = {"number": {"enum": numbers}} if numbers else {}
+    return schema | {"properties": fields, "required": list(fields)}
 
 
 def only_ids_in(lines: list[str], steps: Json) -> Json:

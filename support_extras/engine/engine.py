@@ -49,6 +49,7 @@ def _next_step(start: Callable[[], "Engine"], request: Json, settings: Json) -> 
     def ask(messages: list[Json], grammar: str) -> str:
         return start().choose(messages, grammar)
 
+    request = asides.with_taking_back_settled(request, ask)
     request = asides.with_facts_picked(request, ask)
     reply = _step(start, request, settings)
     again = asides.corrected(request, reply["choices"][0]["message"], ask)
@@ -74,10 +75,18 @@ def _step(start: Callable[[], "Engine"], request: Json, settings: Json) -> Json:
 
 
 def _second_look(engine: "Engine", request: Json) -> Json:
-    *fixed, rest = judge.parts(request)
-    engine.prime(fixed if len(fixed[-1]) > 200 else fixed[:1])  # a short prompt is not worth a file
-    asked = {"prompt": "".join([*fixed, rest]), "grammar": judge.grammar(request), "temperature": 0}
-    reply = engine.post("/v1/completions", asked)
+    examples, instructions, rest = judge.parts(request)
+
+    def ask(text: str, grammar: str) -> Json:
+        asked = {"prompt": examples + text, "grammar": grammar, "temperature": 0}
+        return engine.post("/v1/completions", asked)
+
+    engine.prime([examples])
+    reply = ask(judge.reply_alone(request), judge.KIND_OF_REPLY)
+    if reply["choices"][0]["text"].strip() != judge.STATES_NOTHING:
+        if len(instructions) > 200:  # a short prompt is not worth a file
+            engine.prime([examples, instructions])
+        reply = ask(instructions + rest, judge.grammar(request))
     return _as_chat(judge.verdict(reply["choices"][0]["text"]), reply, request)
 
 

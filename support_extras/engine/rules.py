@@ -38,7 +38,7 @@ from support_extras.engine.grammar import NO_THOUGHT, REPLY, WHOLE
 ACCOUNT, GENERAL, REQUEST = "Asks about their account.", "General question.", "Wants {}."
 PERSON, OTHER = "Wants human support.", "Wants something else."
 GREETING, THANKS, UNCLEAR = "Greeting.", "Thanks.", "Unclear."
-TAKES_BACK, STANDS = "Still wants it: no.", "Still wants it: yes. "
+TAKES_BACK = "Takes their request back."
 ANSWERED, UNANSWERED = "Answered.", "Not answered."
 NAMED, GO_ON, CANNOT = "Named: {}.", "Go on.", "Cannot be done."
 
@@ -67,13 +67,12 @@ class Turn:
             kinds = self._kinds_of_message()
             if WITHDRAW not in self.tools:
                 return kinds
-            listed = [json.dumps(self.request["tools"]), " ".join(words_of(self.messages, "tool"))]
-            kept = {STANDS + kind: steps for kind, steps in kinds.items()}
-            return kept | {
-                TAKES_BACK: {WITHDRAW: with_listed_numbers(self.tools[WITHDRAW], listed)}
-            }
+            schema = with_listed_numbers(self.tools[WITHDRAW], self.we_asked)
+            if schema["properties"]:  # they are telling us which of several they take back
+                return {TAKES_BACK: {WITHDRAW: schema} | self.hand_over}
+            return kinds | {TAKES_BACK: {WITHDRAW: schema}}
 
-        kind = str(self.steps[0].get("reasoning_content")).removeprefix(STANDS)
+        kind = self.steps[0].get("reasoning_content")
         if not self.results:
             return {NO_THOUGHT: self.hand_over | _WRITE}  # it wrote something that was not sent
         if self.steps[-1]["role"] != "tool":  # the same, and that is no reason for another change
@@ -81,7 +80,7 @@ class Turn:
         if self.results[-1][1].endswith("?"):  # the tool has a question for the customer
             return {NO_THOUGHT: self.tell(whole=True) or _ASK}
         if kind == TAKES_BACK:
-            return {NO_THOUGHT: self.reads | self.tell() or _ASK}
+            return {NO_THOUGHT: self.tell() or _ASK}
         if kind in self.changes:
             return self._towards(self.changes[kind])
         unanswered = {UNANSWERED: self._untried() | (self.hand_over or _ASK)}
@@ -240,9 +239,11 @@ class Turn:
         return []
 
     @cached_property
-    def we_asked(self) -> bool:
+    def we_asked(self) -> str:
+        """Our latest reply, if it was a question."""
         replies = [m for m in self.messages if m["role"] == "assistant" and not m.get("tool_calls")]
-        return bool(replies) and text_of(replies[-1]).endswith("?")
+        latest = text_of(replies[-1]) if replies else ""
+        return latest if latest.endswith("?") else ""
 
     @cached_property
     def said(self) -> list[str]:
@@ -252,6 +253,12 @@ class Turn:
     def question(self) -> str:
         """Their latest message. If that only answers us, the one before it holds the question."""
         return " ".join(self.said[-2:] if self.we_asked else self.said[-1:])
+
+    @cached_property
+    def waiting(self) -> str:
+        """What waits for approval, as the tool for taking it back names it."""
+        [tool] = [t["function"] for t in self.request["tools"] if t["function"]["name"] == WITHDRAW]
+        return str(tool.get("description", "")).split(": ", 1)[-1].removesuffix(".")
 
     @cached_property
     def their_words(self) -> list[str]:

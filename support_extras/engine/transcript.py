@@ -8,7 +8,6 @@ import json
 from hashlib import sha256
 from pathlib import Path
 
-from agent.memory import is_the_customers
 from agent.model.seam import Json, text_of
 from guardrails.withdrawal import WITHDRAW
 from support_extras.engine import asides, judge
@@ -16,7 +15,6 @@ from support_extras.engine.grammar import NO_THOUGHT, as_line, endings, grammar_
 from support_extras.engine.rules import GREETING, with_rules
 
 _EXAMPLES = Path(__file__).with_name("examples.txt").read_text(encoding="utf-8")
-_TAKING_BACK = Path(__file__).with_name("withdrawal_examples.txt").read_text(encoding="utf-8")
 _FORMAT = (
     "Format:\nUser: a message\nThought: what to do next\nAction: a tool and its JSON arguments\n"
     "Observation: the tool's result\nThought: what to do next\nReply: the answer to the user"
@@ -31,7 +29,9 @@ def fixed_parts(request: Json) -> list[str]:
     system = [text_of(m) for m in request["messages"] if m["role"] == "system"]
     first, system = (system[:1], system[1:]) if len(system) > 1 else ([], system)
     typed = "thoughts" in request or "roles" in request
-    listed = [t["function"] for t in request["tools"] if t["function"] != _waiting(request)]
+    listed = [tool["function"] for tool in request["tools"]]
+    if "roles" in request:  # this tool names the request that waits, and so is not fixed
+        listed = [tool for tool in listed if tool["name"] != WITHDRAW]
     tools = "\n".join(["Tools:", *(_tool(tool, typed) for tool in listed)])
     own = (request.get("examples") or "").strip()
 
@@ -41,14 +41,7 @@ def fixed_parts(request: Json) -> list[str]:
     elif not first:
         own = own or _FORMAT
     parts = [f"{text}\n\n" for text in first]
-    parts.append("\n\n".join(filter(None, [*system, tools, own, "###"])))
-    return parts + ([f"\n{_TAKING_BACK.strip()}\n###"] if _waiting(request) else [])
-
-
-def _waiting(request: Json) -> Json | None:
-    """The tool for taking a request back. It names the request, so it is in no fixed part."""
-    offered = [t["function"] for t in request["tools"] if t["function"]["name"] == WITHDRAW]
-    return offered[0] if offered and "roles" in request else None
+    return [*parts, "\n\n".join(filter(None, [*system, tools, own, "###"]))]
 
 
 def _tool(tool: Json, typed: bool) -> str:
@@ -84,13 +77,10 @@ def _kind(field: Json) -> str:
 
 def render(request: Json) -> str:
     lines = ["".join(fixed_parts(request))]
-    theirs = [message for message in request["messages"] if is_the_customers(message)]
     waiting: dict[str, str] = {}  # each action is shown right before its observation
     for message in request["messages"]:
         role, text = message["role"], as_line(text_of(message))
         if role == "user":
-            if (tool := _waiting(request)) and theirs and message is theirs[-1]:
-                lines.append(f"{WITHDRAW}: {as_line(tool.get('description', ''))}")
             lines.append(f"User: {text}")
         elif role == "tool":
             lines += [waiting.pop(message["tool_call_id"]), f"Observation: {text}"]
@@ -131,9 +121,7 @@ def fingerprint(request: Json) -> str:
     read = render(request) + grammar_for(request) if request.get("tools") else ""
     read += "".join(endings(request).values())
     if "roles" in request:
-        read += str([asides.WHETHER, asides.WHICH, asides.FACTS])
-    if request.get("tools") and _waiting(request):
-        read += str(asides.BACK)
+        read += str(asides.QUESTIONS)
     if judge.is_asked(request):
-        read = "".join(judge.parts(request)) + judge.grammar(request)
+        read = "".join([*judge.parts(request), judge.KIND_OF_REPLY, judge.grammar(request)])
     return sha256(read.encode()).hexdigest()[:16]

@@ -234,4 +234,4 @@ def test_the_built_in_recordings_replay_their_score(capsys):
     assert main(["chat", "--replay-only"]) == 0
     printed = capsys.readouterr().out
     assert "replayed, 0 live" in printed
-    assert "=== Summary: 7/8 passed ===" in printed
+    assert "=== Summary: 8/8 passed ===" in printed

@@ -241,13 +241,28 @@ def test_a_word_inside_another_names_nothing():
     assert "rehome" not in after["Named: hom."]
 
 
-def test_a_request_is_taken_back_only_if_the_model_says_so_aside_too():
+def waiting(text, what="a jab", **more):
+    withdraw = tool("withdraw_request")
+    withdraw["function"]["description"] = f"Take back a request: {what}."
     roles = ROLES | {"withdraw_request": "needs_approval"}
-    asked = rules.with_rules(request("Bye", tools=[*TOOLS, tool("withdraw_request")], roles=roles))
-    step = {"reasoning_content": rules.TAKES_BACK, "tool_calls": [call("withdraw_request", {})]}
-    assert asides.corrected(asked, step, lambda *_: "undo") is None
-    again = asides.corrected(asked, step, lambda *_: "keep")["thoughts"]
-    assert set(asked["thoughts"]) - set(again) == {rules.TAKES_BACK}
+    return request(text, tools=[*TOOLS, withdraw], roles=roles, **more)
+
+
+def test_the_models_answer_aside_settles_whether_a_request_is_taken_back():
+    shown = []
+
+    def left(answer):
+        def ask(messages, grammar):
+            shown.append(messages[-1]["content"])
+            return answer
+
+        return asides.with_taking_back_settled(rules.with_rules(waiting("Bye")), ask)["thoughts"]
+
+    assert {kind: list(steps) for kind, steps in left("reverses").items()} == {
+        rules.TAKES_BACK: ["withdraw_request"]
+    }
+    assert left("thanks") == left("repeats") == choices("Bye")
+    assert shown[0] == 'Message: They asked for a jab. Now: "Bye"'
 
 
 def test_what_the_customer_named_rules_out_the_ids_of_other_things():
@@ -289,20 +304,19 @@ def test_a_later_turn_is_offered_the_decision_and_no_stale_result():
 
 
 @pytest.mark.parametrize("examples", ["", shop_domain().examples], ids=["none", "own"])
-def test_a_request_that_waits_is_named_beside_the_message_and_costs_no_rereading(examples):
-    def offered(what):
-        withdraw = tool("withdraw_request")
-        withdraw["function"]["description"] = f"Take back {what}."
-        roles = ROLES | {"withdraw_request": "needs_approval"}
-        return request("Hi", tools=[*TOOLS, withdraw], roles=roles) | {"examples": examples}
+def test_a_request_that_waits_costs_no_rereading(examples):
+    asked, usual = waiting("Hi") | {"examples": examples}, request("Hi") | {"examples": examples}
+    assert transcript.render(asked) == transcript.render(usual)
 
-    usual = transcript.fixed_parts(request("Hi") | {"examples": examples})
-    assert "Action: withdraw_request" not in "".join(usual)
-    assert transcript.fixed_parts(offered("a jab"))[:-1] == usual
-    assert transcript.fixed_parts(offered("a jab")) == transcript.fixed_parts(offered("a trim"))
-    assert transcript.render(offered("a jab")).endswith("Take back a jab.\nUser: Hi\nThought:")
-    first = rules.with_rules(offered("a jab"))["thoughts"]
-    assert [kind for kind in first if "withdraw_request" in first[kind]] == [rules.TAKES_BACK]
+
+def test_of_several_that_wait_it_takes_one_back_only_after_the_tool_has_asked_which():
+    def arguments(**more):
+        asked = waiting("Undo", "number 1, a jab; number 2, a trim", **more)
+        return rules.with_rules(asked)["thoughts"][rules.TAKES_BACK]["withdraw_request"]
+
+    which = {"role": "assistant", "content": "Which: number 1 (a jab), number 2 (a trim)?"}
+    assert arguments()["properties"] == {}
+    assert arguments(before=[which])["properties"] == {"number": {"enum": [1, 2]}}
 
 
 def test_the_judge_keeps_its_examples_apart_and_shows_only_reasons_that_it_may_give():
@@ -322,8 +336,8 @@ def test_no_example_is_a_near_copy_of_a_case():
         file.read_text("utf-8") for file in Path(rules.__file__).parent.glob("*.txt")
     )
     examples = re.findall(r"User: (.*)", shop_domain(chat=True).examples + defaults)
-    for _, *shown in (asides.WHETHER, asides.WHICH, asides.BACK, asides.FACTS):
-        examples += [text.partition("\n")[0] for text, _ in shown]
+    for question in asides.QUESTIONS.values():
+        examples += [text.partition("\n")[0] for text, _ in question["examples"]]
     bodies = [
         c.ticket.body for s in SUITES.values() for c in cases_of(shop_domain(), s.cases).values()
     ]
