@@ -12,14 +12,10 @@ from agent.model.seam import Json
 
 REPLY = "reply"
 WHOLE = {"pattern": "[^:]$"}  # a reply is one line, so it may not end by announcing a list
-SMALL_TALK = {"small_talk": True}
 NO_THOUGHT = ""  # among a request's `thoughts`
 
 # One sentence that can do little but ask.
 _QUESTION = r'("Which " | "What " | "Do you " | "Could you ") [^\n.?!]{1,160} "?"'
-# A few words in any language, and perhaps "How can I help?". That leaves little room for a fact.
-_WORD = r"[^\n .?!0-9]{1,16}"
-_SMALL_TALK = f'{_WORD} (" " {_WORD}){{0,3}} [.!] (" How" (" " {_WORD}){{1,6}} "?")?'
 _BASICS = r"""
 thought ::= [^\n]{1,240}
 text ::= [^\n ] [^\n]*
@@ -122,8 +118,6 @@ def _reply(schema: Json) -> str:
     """Any text. Or some of `sentences` and all of `then`, or in their place a `question`."""
     if schema == WHOLE:
         return "text [^\\n: ]"
-    if schema == SMALL_TALK:
-        return _SMALL_TALK
     may = [_literal(" ".join(text.split())) for text in schema.get("sentences", [])]
     choices = [_QUESTION] if schema.get("question") else []
     if must := schema.get("then"):

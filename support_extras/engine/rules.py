@@ -3,7 +3,7 @@
 The model still picks every step from what is left. `arguments.py` narrows each call's arguments.
 
 1. Its first thought names the kind of message, and it is held to that. Only a request allows a
-   change, and only the one that the thought named. Small talk gets a few words.
+   change, and only the one that the thought named. Small talk gets a set phrase.
 2. While a request waits for approval, it first says whether the customer is taking that back.
 3. After a lookup it says whether that answers the question, or whether the request can go on.
 4. It looks at a thing before it changes it. Given no id, it says what the customer named, and
@@ -31,7 +31,7 @@ from support_extras.engine.arguments import (
     within,
     words_of,
 )
-from support_extras.engine.grammar import NO_THOUGHT, REPLY, SMALL_TALK, WHOLE
+from support_extras.engine.grammar import NO_THOUGHT, REPLY, WHOLE
 
 # The model picks word by word, so thoughts must part at a telling word. It would take
 # "Wants a person." for anyone who wants a thing.
@@ -44,7 +44,9 @@ NAMED, GO_ON, CANNOT = "Named: {}.", "Go on.", "Cannot be done."
 
 _ASK: Json = {REPLY: {"question": True}}
 _WRITE: Json = {REPLY: WHOLE}
-_GREET: Json = {REPLY: SMALL_TALK}
+# Left to write its own, it agrees with whatever the greeting takes for granted.
+_HELLO: Json = {REPLY: {"sentences": ["Hello! How can I help?"]}}
+_FAREWELL: Json = {REPLY: {"sentences": ["You are welcome!", "Goodbye!"]}}
 _DATA = r"\s*(\{|\[\s*[\[\]{\"'\d]|\w+=)"  # JSON, or a pydantic model with no __str__
 _MAX_WORDS, _MAX_SENTENCES = 60, 30
 
@@ -110,8 +112,8 @@ class Turn:
             **{k: self._ready(tool) | reads | hand_over | _ASK for k, tool in self.changes.items()},
             OTHER: reads | hand_over or _WRITE,
             PERSON: hand_over or reads | _WRITE,
-            GREETING: _GREET,
-            THANKS: _GREET,
+            GREETING: _HELLO,
+            THANKS: _FAREWELL,
             UNCLEAR: _ASK,
         }
 

@@ -5,7 +5,7 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from support_extras.engine.grammar import SMALL_TALK, endings, grammar_for, step_grammar
+from support_extras.engine.grammar import endings, grammar_for, step_grammar
 from tests.desk import Request, open_gate
 
 TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\[(?:\\.|[^]\\])*\]|\{[\d,]+\}|[a-z]+|\S')
@@ -73,20 +73,6 @@ def test_a_name_with_quotes_or_accents_stays_a_name():
 )
 def test_a_reply_is_some_of_the_listed_sentences_in_order(reply, valid):
     assert accepts({"reply": {"sentences": ["A.", "B.", "C."]}}, f"Reply: {reply}") == valid
-
-
-@pytest.mark.parametrize(
-    "reply, valid",
-    [
-        ("Hello! How can I help?", True),
-        ("De nada.", True),
-        ("Hello! Your warranty is five years.", False),
-        ("Hello, your warranty is five years.", False),
-        ("Yes, $50.", False),
-    ],
-)
-def test_small_talk_is_a_few_words_and_perhaps_an_offer_of_help(reply, valid):
-    assert accepts({"reply": SMALL_TALK}, f"Reply: {reply}") == valid
 
 
 class Node(BaseModel):

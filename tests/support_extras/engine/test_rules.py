@@ -141,6 +141,12 @@ def test_a_list_answers_no_request_and_a_change_must_be_told():
     assert on_offer(done[""]) == ([], ["It waits."])
 
 
+@pytest.mark.parametrize("kind", [rules.GREETING, rules.THANKS])
+def test_small_talk_leaves_it_no_words_of_its_own(kind):
+    first = choices("Thanks for the free jab")[kind]
+    assert list(first["reply"]) == ["sentences"] and "jab" not in str(first)
+
+
 def test_a_tools_question_is_passed_on():
     after = choices("Take P-7", ("Wants rehome.", "list_pets", {}, "No account. Who are you?"))
     assert list(after[""]) == ["reply"]
